@@ -1,0 +1,33 @@
+"""Test any item-item similarity on any ratings."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ipss_bench.errors import BenchError, InputError
+
+if TYPE_CHECKING:
+    from ipss_bench.data.loading import load
+    from ipss_bench.data.ratings import Ratings
+    from ipss_bench.experiment.folder import Results
+    from ipss_bench.experiment.runner import run
+    from ipss_bench.model import ItemKNN
+    from ipss_bench.similarity.measure import Measure
+
+__version__ = "0.1.0"
+__all__ = ["BenchError", "InputError", "ItemKNN", "Measure", "Ratings", "Results", "load", "run"]
+
+# Imported on first use, so that `ipss-bench --help` loads neither numba nor pandas.
+_HOMES = {
+    "ItemKNN": "model",
+    "Measure": "similarity.measure",
+    "Ratings": "data.ratings",
+    "Results": "experiment.folder",
+    "load": "data.loading",
+    "run": "experiment.runner",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ipss_bench' has no attribute {name!r}")
+    return getattr(import_module(f"ipss_bench.{_HOMES[name]}"), name)
