@@ -149,7 +149,7 @@ def _dots(
     for column, panel in enumerate(panels):
         across = (margin + column * panel_width, margin + (column + 1) * panel_width - 0.25)
         scale = _Scale.around(_numbers(panel), across)
-        ticks = scale.ticks(5)
+        ticks = scale.ticks(int(panel_width / 0.5))
         better = "lower" if panel.metric in ERRORS else "higher"
         _frame(sheet, across, (bottom, top), ticks, f"{METRIC_NAMES[panel.metric]} ({better} is better)")
         sheet.segments([(x, top, x, bottom) for x in ticks], **_GRID)

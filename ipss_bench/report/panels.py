@@ -83,7 +83,7 @@ def ranking(results: Results, score: str) -> Grid:
 
 def tuned(results: Results) -> Grid:
     title = f"{means.data_name(results)}, tuned"
-    metrics = ERRORS if "rmse" in means.metrics_in(results.tuned) else ("recall", "ndcg")
+    metrics = ERRORS if "rmse" in means.metrics_in(results.tuned) else means.TOP_N
     sanity = means.sanity_at_headline(results, metrics[0])
     return [[_panel(title, results.tuned, sanity, metric, "fold") for metric in metrics]]
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from io import BytesIO
-from math import nan
+from math import ceil, nan
 from typing import Any
 
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -67,12 +67,13 @@ class Sheet:
 
     def __init__(self, width: float, height: float, legend: Mapping[str, Style], stressed: str | None):
         step = _KEY_LENGTH + 3 * _KEY_GAP + widest(legend)
-        rows = -(-len(legend) // max(1, int(width / step)))
+        width = max(width, step)
+        rows = ceil(len(legend) / (width // step))
         self.height = height + rows * _KEY_HEIGHT + 0.05
         self.stressed = stressed
         self.figure = Figure((width, self.height), dpi=_DPI, facecolor="white")
         for index, (label, style) in enumerate(legend.items()):
-            columns = -(-len(legend) // rows)
+            columns = ceil(len(legend) / rows)
             row, column = divmod(index, columns)
             x, y = (width - columns * step) / 2 + column * step + _KEY_GAP, height + (row + 0.5) * _KEY_HEIGHT
             self.line([x, x + _KEY_LENGTH / 2, x + _KEY_LENGTH], [y] * 3, markevery=[1], **style)
