@@ -102,6 +102,7 @@ def _floats(results: Results, table: Table) -> Iterator[str]:
                 r"\begin{table}[htbp]",
                 r"\centering\small",
                 rf"\caption{{{' '.join([f'{escape(title)}.', *key, escape(table.note)]).strip()}}}",
+                r"\smallskip",
                 rf"\begin{{tabular}}{{{columns}}}",
                 r"\toprule",
                 " & ".join(map(escape, table.header)) + r" \\",

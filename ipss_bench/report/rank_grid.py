@@ -25,7 +25,9 @@ def draw_ranks(audit: pd.DataFrame, title: str, stressed: str | None) -> Sheet:
     margin = widest(row for rows in variants for row in rows) + 0.15
     head = widest([*labels, *means.SANITY_NAMES.values()]) + 0.3
     panel_width = (len(labels) + 1.3) * _CELL_WIDTH + _GAP
-    width = max(WIDTH, margin + max(map(len, bands)) * panel_width)
+    needed = margin + max(map(len, bands)) * panel_width
+    width = max(WIDTH, needed)
+    margin += (width - needed) / 2
     heights = [head + len(rows) * _CELL_HEIGHT + 0.15 for rows in variants]
     sheet = Sheet(width, sum(heights) + 0.75, {}, stressed)
     sheet.text(width / 2, 0.16, title, size=9)
