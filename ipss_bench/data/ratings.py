@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -35,9 +37,10 @@ class Ratings:
     user_ids: pd.Index
     item_ids: pd.Index
     scale: Scale
-    time: np.ndarray | None = None
+    time: np.ndarray | None = None  # float64, finite; dates are seconds since 1970
     published_fold: np.ndarray | None = None  # the fold, from 1, in which the publisher tests each rating
     titles: Mapping[str, str] = field(default_factory=dict, repr=False)  # by the item id's text
+    reading: Mapping[str, str] = field(default_factory=dict, repr=False)  # how the source was read, in words
 
     def __len__(self) -> int:
         return len(self.value)
@@ -52,3 +55,17 @@ class Ratings:
             time=None if self.time is None else self.time[keep],
             published_fold=None if self.published_fold is None else self.published_fold[keep],
         )
+
+    def digest(self) -> str:
+        """Identifies the content, whatever the order of the rows or the kind of file that they came in."""
+        outline = [len(self), self.user_ids.tolist(), self.item_ids.tolist(), self.scale]
+        content = hashlib.sha256(json.dumps(outline).encode())
+        for column, dtype in (self.user, "<i4"), (self.item, "<i4"), (self.value, "<f8"), (self.time, "<f8"):
+            if column is not None:
+                content.update(np.ascontiguousarray(column, dtype).data)
+        return content.hexdigest()
+
+    def to_frame(self) -> pd.DataFrame:
+        """The columns `user`, `item`, `rating` and, where it is known, `time`."""
+        columns = {"user": self.user_ids[self.user], "item": self.item_ids[self.item], "rating": self.value}
+        return pd.DataFrame(columns if self.time is None else {**columns, "time": self.time})

@@ -1,0 +1,137 @@
+"""Turns rows as read into `Ratings`: sorted, each pair once, with a scale, and filtered."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ipss_bench.data.ids import look_alikes
+from ipss_bench.data.options import ReadOptions
+from ipss_bench.data.ratings import Ratings, Scale
+from ipss_bench.data.reading import Rows
+from ipss_bench.errors import InputError
+from ipss_bench.messages import note
+
+
+def sorted_ratings(rows: Rows, scale: tuple[float, float] | None) -> tuple[Ratings, np.ndarray]:
+    """The ratings, repeats still among them, and the row that each was read from. Uses `rows` up."""
+    count = len(rows)
+    user_ids, user = rows.users.resolve()
+    item_ids, item = rows.items.resolve()
+    for role, ids in ("user", user_ids), ("item", item_ids):
+        if alike := look_alikes(ids):
+            note(f"The {role}s {alike[0]!r} and {alike[1]!r} look alike, and are kept apart as typed.")
+    value, time = _joined(rows.values), _times(rows.times, count)
+    order = _pair_order(user, item, len(user_ids), len(item_ids))
+    # One column at a time, so that no more than one is held twice.
+    user = user.take(order)
+    item = item.take(order)
+    value = value.take(order)
+    time = None if time is None else time.take(order)
+    if scale is None:
+        scale = value.min(), value.max()
+        note(f"No `scale` is set, so it is the least and the greatest rating: {scale[0]:g} to {scale[1]:g}.")
+    ends = Scale.between(float(scale[0]), float(scale[1]))
+    return Ratings(user, item, value, user_ids, item_ids, ends, time, reading=rows.reading), order
+
+
+def repeats(ratings: Ratings) -> np.ndarray:
+    """The rows that have the same user and item as the row before."""
+    return 1 + np.flatnonzero(
+        (ratings.item[1:] == ratings.item[:-1]) & (ratings.user[1:] == ratings.user[:-1])
+    )
+
+
+def merge_repeats(ratings: Ratings) -> tuple[Ratings, np.ndarray]:
+    """Each pair once, with the mean of its latest ratings, and the mask of rows kept. Works in place."""
+    again = repeats(ratings)
+    keep = np.ones(len(ratings), bool)
+    if not len(again):
+        return ratings, keep
+    keep[again] = False
+    rows = np.union1d(again - 1, again)
+    pair, starts = np.cumsum(keep[rows]) - 1, np.flatnonzero(keep[rows])
+    firsts = rows[starts]
+    if ratings.time is not None:
+        latest = np.maximum.reduceat(ratings.time[rows], starts)
+        is_latest = ratings.time[rows] == latest[pair]
+        rows, pair = rows[is_latest], pair[is_latest]
+        ratings.time[firsts] = latest
+    # Summed in order of size, so that the last bit does not depend on the order of the rows.
+    values = ratings.value[rows]
+    values = values[np.lexsort((values, pair))]
+    sizes = np.bincount(pair)
+    ends = np.cumsum(sizes)
+    ratings.value[firsts] = np.clip(np.bincount(pair, values) / sizes, values[ends - sizes], values[ends - 1])
+    rule = "the mean" if ratings.time is None else "the latest rating (the mean, if their times are equal)"
+    note(
+        f"Repeated (user, item) pairs: {len(firsts):,}, in {len(firsts) + len(again):,} rows. Each keeps {rule}."
+    )
+    return ratings.subset(keep), keep
+
+
+def drop_sparse(ratings: Ratings, options: ReadOptions) -> tuple[Ratings, np.ndarray]:
+    """The largest part in which every user and item has enough ratings, and the mask of rows kept."""
+    keep = np.ones(len(ratings), bool)
+    if max(options.min_user_ratings, options.min_item_ratings) <= 1:
+        return ratings, keep
+    while True:  # dropping a user may leave an item short, and so on
+        of_user = np.bincount(ratings.user[keep], minlength=len(ratings.user_ids))
+        of_item = np.bincount(ratings.item[keep], minlength=len(ratings.item_ids))
+        short = (of_user < options.min_user_ratings)[ratings.user] | (of_item < options.min_item_ratings)[
+            ratings.item
+        ]
+        if not (short & keep).any():
+            break
+        keep &= ~short
+    if not keep.any():
+        raise InputError(
+            f"No ratings are left with min_user_ratings={options.min_user_ratings} and "
+            f"min_item_ratings={options.min_item_ratings}. Lower them."
+        )
+    note(
+        f"The minimum-ratings filters left out {(~keep).sum():,} ratings, "
+        f"{(of_user == 0).sum():,} users and {(of_item == 0).sum():,} items."
+    )
+    kept = ratings.subset(keep)
+    return replace(
+        kept,
+        user=(np.cumsum(of_user > 0, dtype=np.int32) - 1)[kept.user],
+        item=(np.cumsum(of_item > 0, dtype=np.int32) - 1)[kept.item],
+        user_ids=kept.user_ids[of_user > 0],
+        item_ids=kept.item_ids[of_item > 0],
+    ), keep
+
+
+def _joined(parts: list[np.ndarray]) -> np.ndarray:
+    whole = np.concatenate(parts)
+    parts.clear()
+    return whole
+
+
+def _times(parts: list[np.ndarray], count: int) -> np.ndarray | None:
+    if sum(map(len, parts)) != count:  # no time column, or one in only one of two files
+        return None
+    time = _joined(parts)
+    is_unknown = np.isnan(time)
+    if is_unknown.all():
+        return None
+    if is_unknown.any():
+        note(f"Ratings with no time, taken as the oldest: {is_unknown.sum():,}.")
+        time[is_unknown] = np.nextafter(np.nanmin(time), -np.inf)
+    return time
+
+
+def _pair_order(user: np.ndarray, item: np.ndarray, users: int, items: int) -> np.ndarray:
+    """A stable order by user and then item."""
+    key = user.astype(np.int64)
+    key *= items
+    key += item
+    row_bits = len(key).bit_length()
+    if (users * items).bit_length() + row_bits > 63:
+        return np.argsort(key, kind="stable")
+    # Sorting keys that carry their row in the low bits is several times faster than argsort.
+    key <<= row_bits
+    key |= np.arange(len(key), dtype=np.int32)
+    key.sort()
+    key &= (1 << row_bits) - 1
+    return key

@@ -1,0 +1,185 @@
+"""Delimited text as a `Table`. Arrow parses it a block at a time, so the text is never held whole."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain, islice
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.csv
+
+from ipss_bench.data import limits
+from ipss_bench.data.options import ReadOptions
+from ipss_bench.data.table import HEAD_ROWS, Batch, Table
+from ipss_bench.errors import InputError
+
+# In order of preference: a comma or a space is more often part of a cell than the others are.
+_SEPARATORS = {"::": "'::'", "\t": "tabs", ";": "semicolons", ",": "commas", "|": "'|'", " ": "spaces"}
+_STAND_IN = "\x1f"  # for a separator of several bytes, which the parsers do not take
+_HEAD_SIZE = 2**16
+_BLOCK_SIZE = 2**23
+_MOST_LINES_IN_A_CELL = 1000
+
+
+def text_table(stream: IO[bytes], name: str, options: ReadOptions, least_width: int) -> Table:
+    blocks = _blocks(stream, name, options.encoding)
+    top = next(blocks, "").removeprefix("\ufeff")
+    # Excel's `sep=;` line is blanked rather than removed, to keep the line numbers.
+    declared = re.match(r'"?sep=(.)"?\n', top)
+    top = top[declared.end() - 1 :] if declared else top
+    separator = options.separator or (declared[1] if declared else _separator(top, least_width))
+    mark = _mark(separator)
+    top = _standard(top, separator)
+    head = list(islice(_records(top, mark), HEAD_ROWS))
+
+    def batches(first_row: int, width: int, wanted: Sequence[int]) -> Iterator[Batch]:
+        line = head[first_row][0]
+        for block in chain([top.split("\n", line)[line]], (_standard(text, separator) for text in blocks)):
+            lines = block.count("\n")
+            place = partial(_place, name, block, line + 1, mark, width)
+            try:
+                columns = _parse(block, mark, width, wanted)
+            except pa.ArrowInvalid as error:
+                _check_rows(name, block, line + 1, mark, width)
+                raise InputError(f"{name} cannot be read as a table ({error}). Save it as CSV.") from None
+            if len(columns[0]) < lines and '"' in block:
+                _check_rows(name, block, line + 1, mark, width)  # an open quote swallows rows silently
+            yield Batch(columns, place)
+            line += lines
+
+    form = f"text separated by {_SEPARATORS.get(separator, repr(separator))}"
+    return Table(name, form, [[cell.strip() for cell in cells] for _, _, cells in head], batches)
+
+
+def _blocks(stream: IO[bytes], name: str, encoding: str) -> Iterator[str]:
+    """Runs of whole lines, starting with a short one."""
+    # Bytes that do not decode are kept as surrogates, so that the error can name their line.
+    text = io.TextIOWrapper(stream, encoding, errors="surrogateescape")
+    size, total, line = _HEAD_SIZE, 0, 1
+    while block := text.read(size):
+        rest = text.readline(limits.LINE_LENGTH.most + 1)
+        block += rest
+        if "\0" in block[:1000] and not total or not block.isascii():
+            _check_decoded(block, name, line, encoding)
+        if '"' in block and block.count('"') % 2:
+            block += _rest_of_cell(text)
+            _check_decoded(block, name, line, encoding)
+        limits.LINE_LENGTH.check(len(rest), name)
+        size, total, line = _BLOCK_SIZE, total + len(block), line + block.count("\n")
+        limits.FILE_BYTES.check(total, name)
+        yield block if block.endswith("\n") else block + "\n"
+
+
+def _rest_of_cell(text: IO[str]) -> str:
+    lines = []
+    for _ in range(_MOST_LINES_IN_A_CELL):
+        lines.append(text.readline(limits.LINE_LENGTH.most))
+        if lines[-1].count('"') % 2:
+            break
+    return "".join(lines)
+
+
+def _check_decoded(block: str, name: str, line: int, encoding: str) -> None:
+    if bad := re.search("[\0\udc80-\udcff]", block):
+        line += block.count("\n", 0, bad.start())
+        raise InputError(
+            f"{name}, line {line}: this is not {encoding} text. Save the file as UTF-8, or set `encoding`, "
+            "such as encoding=latin-1 (Western European) or encoding=utf-16 (Excel's Unicode text)."
+        )
+
+
+def _mark(separator: str) -> str:
+    return separator if len(separator.encode()) == 1 else _STAND_IN
+
+
+def _separator(top: str, least_width: int) -> str:
+    """The separator that cuts the most rows into one same, sufficient number of cells."""
+    sample = "".join(islice(io.StringIO(top), HEAD_ROWS))
+
+    def merit(separator: str) -> tuple[int, bool, int]:
+        if separator not in sample:
+            return 1, True, 0
+        rows = _records(_standard(sample, separator), _mark(separator))
+        widths = Counter(len(cells) for _, _, cells in rows if len(cells) > 1)
+        width = max(widths, key=lambda width: widths[width] * width, default=1)
+        return min(width, least_width), separator != " ", widths[width]
+
+    return max(_SEPARATORS, key=merit)
+
+
+def _standard(block: str, separator: str) -> str:
+    """Rewrites the dialects that Arrow does not read (padding, `\\"`, long separators) as plain CSV."""
+    mark = _mark(separator)
+    if mark != separator:
+        block = block.replace(separator, mark)
+    quoted = r'"[^"]*"'
+    if mark == " ":
+        block = block.replace("\t", " ")
+        if block.startswith(" ") or any(padding in block for padding in ("  ", " \n", "\n ")):
+            block = re.sub(rf"(?m)({quoted})|^ +| +$| +(?= )", r"\1", block)
+    elif '"' in block and f'{mark} "' in block:
+        block = re.sub(rf'({quoted})|(?<={re.escape(mark)}) +(?=")', r"\1", block)
+    if "\\" in block and '\\"' in block:
+        # A backslash escapes a quote only in a cell that makes no sense otherwise.
+        end = rf"(?=[{re.escape(mark)}\n])"
+        cell = rf'("(?:[^"]|"")*+"{end})|"(?:[^"\\\n]|\\.)*+"{end}'
+        block = re.sub(cell, lambda found: found[1] or found[0].replace('\\"', '""'), block)
+    return block
+
+
+def _parse(block: str, mark: str, width: int, wanted: Sequence[int]) -> list[pa.Array]:
+    data = block.encode() + b"\n"
+    names = [str(column) for column in wanted]
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(data),
+        pyarrow.csv.ReadOptions(
+            column_names=[str(column) for column in range(width)], use_threads=False, block_size=len(data) + 1
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=mark,
+            newlines_in_values=True,
+            invalid_row_handler=lambda row: "error" if row.text.replace(mark, "").strip() else "skip",
+        ),
+        pyarrow.csv.ConvertOptions(
+            include_columns=names, column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+        ),
+    )
+    return [
+        column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns
+    ]
+
+
+def _records(block: str, mark: str) -> Iterator[tuple[int, int, list[str]]]:
+    """Each row's range of lines and its cells. Arrow knows no lines, so heads and errors come from here."""
+    csv.field_size_limit(max(csv.field_size_limit(), len(block)))
+    reader = csv.reader(io.StringIO(block), delimiter=mark)
+    start = 0
+    for cells in reader:
+        yield start, reader.line_num, cells
+        start = reader.line_num
+
+
+def _place(name: str, block: str, first_line: int, mark: str, width: int, row: int) -> str:
+    starts = (start for start, _, cells in _records(block, mark) if len(cells) == width)
+    return f"{name}, line {first_line + next(islice(starts, row, None))}"
+
+
+def _check_rows(name: str, block: str, first_line: int, mark: str, width: int) -> None:
+    lines = block.split("\n")
+    for start, stop, cells in _records(block, mark):
+        place = f"{name}, line {first_line + start}"
+        if stop - start > 1:
+            try:
+                list(csv.reader(lines[start:stop], delimiter=mark, strict=True))
+            except csv.Error:
+                raise InputError(f"{place}: a quote is opened and not closed. Close or remove it.") from None
+        if len(cells) != width and "".join(cells).strip():
+            raise InputError(
+                f"{place}: {lines[start][:80].replace(_STAND_IN, ' ')!r} has {len(cells)} cells where the "
+                f"table has {width}. Mend or delete the line, quote any cell that holds the separator "
+                "(a decimal comma too), or set `separator`."
+            )

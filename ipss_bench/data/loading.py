@@ -1,0 +1,112 @@
+"""Ratings from any source: a built-in name, a file, a DataFrame, or ratings already loaded."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ipss_bench.data.assembly import drop_sparse, merge_repeats, repeats, sorted_ratings
+from ipss_bench.data.builtin import load_builtin
+from ipss_bench.data.catalogue import DATASETS
+from ipss_bench.data.formats import frame_table, open_table
+from ipss_bench.data.options import ReadOptions
+from ipss_bench.data.ratings import Ratings, Scale
+from ipss_bench.data.reading import Rows, check_scale, pairs_in
+from ipss_bench.data.table import Table
+from ipss_bench.errors import InputError, nearest
+from ipss_bench.validation import validated
+
+Source = str | PathLike[str] | pd.DataFrame | Ratings
+
+_FOR_ANY_SOURCE = {"scale", "min_user_ratings", "min_item_ratings"}
+
+
+def load(source: Source, /, **options: Any) -> Ratings:
+    """Reads ratings. A built-in data set is fetched if it is missing. `options` are those of `ReadOptions`."""
+    settings = validated(ReadOptions, options)
+    if (ratings := _ready_made(source)) is not None:
+        ratings = _rescaled(ratings, settings)
+    else:
+        rows = Rows()
+        with _table(source, settings) as table:
+            rows.read(table, settings)
+        ratings, _ = merge_repeats(sorted_ratings(rows, settings.scale)[0])
+    return drop_sparse(ratings, settings)[0]
+
+
+def load_given(train_source: Source, test_source: Source, /, **options: Any) -> tuple[Ratings, np.ndarray]:
+    """A training and a test set as one `Ratings`, and the mask of the test ratings."""
+    settings = validated(ReadOptions, options)
+    rows, titles, ends = Rows(), {}, []
+    for source in train_source, test_source:
+        if (ready := _ready_made(source)) is not None:
+            settings = settings.model_copy(update={"scale": settings.scale or ready.scale[:2]})
+            rows.read(frame_table(ready.to_frame()), ReadOptions.model_construct(scale=settings.scale))
+            titles.update(ready.titles)
+        else:
+            with _table(source, settings) as table:
+                rows.read(table, settings)
+        ends.append(len(rows))
+    ratings, order = sorted_ratings(rows, settings.scale)
+    is_test = order >= ends[0]
+    again = repeats(ratings)
+    if len(leaks := again[is_test[again] != is_test[again - 1]]):
+        user, item = ratings.user_ids[ratings.user[leaks[0]]], ratings.item_ids[ratings.item[leaks[0]]]
+        raise InputError(
+            f"Pairs in both the training and the test ratings: {len(leaks):,}, such as user {user} with item "
+            f"{item}. The model would see the answers: remove them from one of the two."
+        )
+    ratings, is_first = merge_repeats(replace(ratings, titles=titles))
+    ratings, is_kept = drop_sparse(ratings, settings)
+    return ratings, is_test[is_first][is_kept]
+
+
+def read_pairs(path: str | PathLike[str], **options: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The users and the items of a file's rows, with their order and repeats."""
+    settings = validated(ReadOptions, options)
+    with _table(path, settings, least_width=2) as table:
+        return pairs_in(table, settings)
+
+
+def _ready_made(source: Source) -> Ratings | None:
+    if isinstance(source, str) and source in DATASETS:
+        return load_builtin(source)
+    return source if isinstance(source, Ratings) else None
+
+
+def _rescaled(ratings: Ratings, options: ReadOptions) -> Ratings:
+    if idle := options.model_dump(exclude_defaults=True, exclude=_FOR_ANY_SOURCE):
+        raise InputError(f"`{next(iter(idle))}` says how to read a file; these ratings need none. Remove it.")
+    if options.scale is None:
+        return ratings
+    check_scale(
+        ratings.value,
+        options.scale,
+        lambda row: f"user {ratings.user_ids[ratings.user[row]]}, item {ratings.item_ids[ratings.item[row]]}",
+    )
+    return replace(ratings, scale=Scale.between(*options.scale))
+
+
+@contextmanager
+def _table(source: Source, options: ReadOptions, least_width: int = 3) -> Iterator[Table]:
+    if isinstance(source, pd.DataFrame):
+        yield frame_table(source)
+        return
+    if not isinstance(source, str | PathLike):
+        raise InputError(f"Ratings come from a name, a path or a DataFrame, not a {type(source).__name__}.")
+    path = Path(source).expanduser()
+    if not path.exists():
+        beside = (
+            [entry.name for entry in path.parent.glob("*") if entry.is_file()] if path.suffix else DATASETS
+        )
+        what = "file" if path.suffix else "file or built-in data set"
+        raise InputError(f"There is no {what} '{source}'. {nearest(path.name, beside)}".strip())
+    with open_table(path, options, least_width) as table:
+        yield table

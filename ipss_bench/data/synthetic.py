@@ -1,0 +1,136 @@
+"""Seeded ratings shaped like MovieLens: a few very active users, a long tail of items, biases and tastes."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from ipss_bench.data.ratings import Ratings, Scale
+from ipss_bench.errors import InputError
+
+_TASTES = 6
+_MOST_GROUPS = 1024
+_CHUNK = 2**19
+_YEAR = 365 * 86_400
+
+
+def synthetic(users: int, items: int, ratings: int, seed: int = 0, step: float = 1.0) -> Ratings:
+    """Exactly that many users, items and ratings. Ratings are multiples of `step`, from `step` to 5."""
+    if not max(users, items, 1) <= ratings <= users * (items // 2) or not 0 < step < 5:
+        raise InputError(
+            "Synthetic data needs a rating for every user and item, at most half of all the pairs, "
+            "and a step between 0 and 5."
+        )
+    random = np.random.default_rng(seed)
+    activity = _activity(users, items, ratings, random)
+    popularity = random.permutation(_popularity(users, items, ratings))
+    genres = random.standard_normal((items, _TASTES), np.float32)
+    genres /= np.linalg.norm(genres, axis=1, keepdims=True)
+    item, tastes = _choose_items(activity, _appeal(activity, popularity), genres, random)
+    user = np.repeat(np.arange(users, dtype=np.int32), activity)
+    _rate_every_item(item, items, random)
+    pair = user * np.int64(items)
+    pair += item
+    pair.sort()
+    item[:] = np.remainder(pair, items, out=pair)
+    del pair
+
+    fame = np.log(popularity)
+    user_bias = random.normal(3.55, 0.4, users)
+    item_bias = random.normal(0.12 * (fame - np.average(fame, weights=popularity)), 0.4)
+    joined = random.integers(30 * _YEAR, 48 * _YEAR, users)
+    value, time = np.empty(ratings), np.empty(ratings)
+    for start in range(0, ratings, _CHUNK):
+        part = slice(start, start + _CHUNK)
+        who, what = user[part], item[part]
+        liking = 0.55 * (np.einsum("ij,ij->i", tastes[who], genres[what]) - 0.4)
+        opinion = random.normal(user_bias[who] + item_bias[what] + liking, 0.65)
+        value[part] = np.clip(np.round(opinion / step) * step, step, 5)
+        time[part] = joined[who] + np.floor(random.exponential(_YEAR, len(who)))
+    user_ids, item_ids = pd.Index(np.arange(1, users + 1)), pd.Index(np.arange(1, items + 1))
+    reading = {"format": f"synthetic, seed {seed}"}
+    return Ratings(user, item, value, user_ids, item_ids, Scale.between(step, 5), time, reading=reading)
+
+
+def _with_sum(shape: Callable[[float], np.ndarray], total: float) -> np.ndarray:
+    """`shape(x)` for the x at which it just reaches `total`, given that it rises with x."""
+    low, high = -30.0, 30.0
+    for _ in range(50):
+        middle = (low + high) / 2
+        low, high = (middle, high) if shape(middle).sum() < total else (low, middle)
+    return shape(high)
+
+
+def _activity(users: int, items: int, ratings: int, random: np.random.Generator) -> np.ndarray:
+    """Ratings of each user: at least 20 where there are enough, and log-normal above that."""
+    least, most = max(1, min(20, ratings // users // 2)), max(items // 2, 3 * items // 5)
+    normal = random.standard_normal(users)
+    spread = np.exp(1.5 * normal - 0.05 * normal**2)  # the square thins the tail to MovieLens's
+    exact = _with_sum(lambda x: np.minimum(least + np.exp(x) * spread, most), ratings)
+    counts = exact.astype(np.int64)
+    counts[np.argsort(counts - exact, kind="stable")[: ratings - counts.sum()]] += 1
+    return counts
+
+
+def _popularity(users: int, items: int, ratings: int) -> np.ndarray:
+    """The expected ratings of each item, falling from half of the users to one."""
+    top = min(users, max(users / 2, 1.5 * ratings / items))
+    rank = (np.arange(items) / items) ** 0.41
+    return _with_sum(lambda x: 1 + (top - 1) * np.exp(-np.exp(-x) * rank), ratings)
+
+
+def _chances(appeal: np.ndarray, count: float) -> np.ndarray:
+    """The chance that a user with `count` ratings has rated each item. They add up to just over `count`."""
+    eagerness = count / appeal.sum()
+    while True:  # Newton's method, which nears this root from below
+        chances = 1 - 1 / (1 + eagerness * appeal)
+        if (total := chances.sum()) >= count:
+            return chances
+        eagerness *= 1 + (count * 1.01 - total) / (chances * (1 - chances)).sum()
+
+
+def _appeal(activity: np.ndarray, popularity: np.ndarray) -> np.ndarray:
+    """Item weights that yield `popularity`, although nobody can rate an item twice."""
+    classes = (
+        np.bincount((2 * np.log(activity)).astype(int)),
+        np.bincount((2 * np.log(activity)).astype(int), activity),
+    )
+    appeal = popularity.copy()
+    for _ in range(8):
+        appeal *= popularity / sum(
+            size * _chances(appeal, total / size) for size, total in zip(*classes, strict=True) if size
+        )
+    return appeal
+
+
+def _choose_items(
+    activity: np.ndarray, appeal: np.ndarray, genres: np.ndarray, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each user's items, user after user, and each user's tastes.
+
+    Users about as active as each other share a leaning, and so one table of chances. A user takes evenly
+    spaced points along those chances in a shuffled order, which can never hit an item twice.
+    """
+    starts = np.cumsum(activity) - activity
+    item = np.empty(activity.sum(), np.int32)
+    tastes = 0.6 * random.standard_normal((len(activity), _TASTES), np.float32)
+    for group in np.array_split(np.argsort(activity, kind="stable"), min(len(activity), _MOST_GROUPS)):
+        leaning = 0.8 * random.standard_normal(_TASTES, np.float32)
+        tastes[group] += leaning
+        counts, shuffled = activity[group], random.permutation(len(appeal))
+        weights = appeal * np.exp(np.einsum("ij,j->i", genres, leaning))
+        edges = np.cumsum(_chances(weights[shuffled], counts.max()))
+        member = np.repeat(np.arange(len(group)), counts)
+        nth = np.arange(len(member)) - (np.cumsum(counts) - counts)[member]
+        points = (nth + random.random(len(group))[member]) * (edges[-1] / counts)[member]
+        item[starts[group][member] + nth] = shuffled[np.searchsorted(edges[:-1], points)]
+    return item, tastes
+
+
+def _rate_every_item(item: np.ndarray, items: int, random: np.random.Generator) -> None:
+    """Gives each item that nobody chose one rating, taken from an item that has another."""
+    keeper = np.full(items, -1, np.int32)
+    keeper[item] = np.arange(len(item), dtype=np.int32)
+    unrated = np.flatnonzero(keeper < 0)
+    rows = random.choice(len(item), items, replace=False)
+    item[rows[keeper[item[rows]] != rows][: len(unrated)]] = unrated

@@ -1,0 +1,24 @@
+"""A grid of cells, whatever file it came from."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pyarrow as pa
+
+HEAD_ROWS = 200
+
+
+class Batch(NamedTuple):
+    columns: Sequence[pa.Array]
+    place: Callable[[int], str]  # a row of the batch as its owner would find it: "a.csv, line 7"
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    form: str  # in words, for `describe`
+    head: list[list[str]]  # the first rows as trimmed text, to recognise the layout by
+    # Takes the first row of `head` to read, the number of cells in a row, and the columns wanted.
+    batches: Callable[[int, int, Sequence[int]], Iterator[Batch]]
+    header: bool | None = None  # whether the first row holds names, if the format knows
