@@ -1,7 +1,7 @@
 """The commands that fetch and inspect ratings, and the reading options that other commands share."""
 
 import json
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -21,7 +21,7 @@ ColumnsOption = Annotated[
     typer.Option(
         "--columns",
         metavar="COLUMNS",
-        help="The roles in the file's order (item,user,rating), or by name or position (user=1,rating=stars).",
+        help="Roles in the file's order (item,user,rating), or by name or position (user=1,rating=stars).",
     ),
 ]
 ScaleOption = Annotated[
@@ -44,19 +44,18 @@ def load_from_command_line(
     from ipss_bench.data.loading import load
     from ipss_bench.validation import parse_overrides
 
-    options: dict = {}
-    for key, value in parse_overrides(assignments or []).items():
-        key = key.removeprefix("dataset.")  # as `run` spells it
+    options: dict[str, Any] = {}
+    for assignment in assignments or []:
+        ((key, value),) = parse_overrides([assignment.removeprefix("dataset.")]).items()  # as `run` spells it
+        text = assignment.partition("=")[2]
+        if key in ("separator", "missing") and not (value and isinstance(value, str)):
+            value = text  # marks such as `::` and `-` mean something else in YAML
         if key.startswith("columns."):
-            options["columns"] = {**_mapping(options.get("columns")), key.removeprefix("columns."): value}
-        else:
-            options[key] = value
+            earlier = options["columns"] if isinstance(options.get("columns"), dict) else {}
+            key, value = "columns", {**earlier, key.removeprefix("columns."): value}
+        options[key] = value
     flags = {key: value for key, value in (("columns", columns), ("scale", scale)) if value is not None}
     return load(source, **options | flags)
-
-
-def _mapping(value: object) -> dict:
-    return value if isinstance(value, dict) else {}
 
 
 @commands.command()

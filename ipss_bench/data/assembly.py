@@ -15,6 +15,9 @@ from ipss_bench.messages import note
 def sorted_ratings(rows: Rows, scale: tuple[float, float] | None) -> tuple[Ratings, np.ndarray]:
     """The ratings, repeats still among them, and the row that each was read from. Uses `rows` up."""
     count = len(rows)
+    if scale is None:
+        scale = extremes(rows.values)
+        note(f"No `scale` is set, so it is the least and the greatest rating: {scale[0]:g} to {scale[1]:g}.")
     user_ids, user = rows.users.resolve()
     item_ids, item = rows.items.resolve()
     for role, ids in ("user", user_ids), ("item", item_ids):
@@ -27,11 +30,13 @@ def sorted_ratings(rows: Rows, scale: tuple[float, float] | None) -> tuple[Ratin
     item = item.take(order)
     value = value.take(order)
     time = None if time is None else time.take(order)
-    if scale is None:
-        scale = value.min(), value.max()
-        note(f"No `scale` is set, so it is the least and the greatest rating: {scale[0]:g} to {scale[1]:g}.")
-    ends = Scale.between(float(scale[0]), float(scale[1]))
-    return Ratings(user, item, value, user_ids, item_ids, ends, time, reading=rows.reading), order
+    return Ratings(
+        user, item, value, user_ids, item_ids, Scale.between(*scale), time, reading=rows.reading
+    ), order
+
+
+def extremes(parts: list[np.ndarray]) -> tuple[float, float]:
+    return float(min(part.min() for part in parts)), float(max(part.max() for part in parts))
 
 
 def repeats(ratings: Ratings) -> np.ndarray:
@@ -63,9 +68,7 @@ def merge_repeats(ratings: Ratings) -> tuple[Ratings, np.ndarray]:
     ends = np.cumsum(sizes)
     ratings.value[firsts] = np.clip(np.bincount(pair, values) / sizes, values[ends - sizes], values[ends - 1])
     rule = "the mean" if ratings.time is None else "the latest rating (the mean, if their times are equal)"
-    note(
-        f"Repeated (user, item) pairs: {len(firsts):,}, in {len(firsts) + len(again):,} rows. Each keeps {rule}."
-    )
+    note(f"Repeated pairs: {len(firsts):,}, in {len(firsts) + len(again):,} rows. Each keeps {rule}.")
     return ratings.subset(keep), keep
 
 

@@ -28,7 +28,7 @@ _COLUMNS = ("user", "item", "value", "time", "published_fold")
 def load_builtin(name: str) -> Ratings:
     dataset = DATASETS[name]
     if dataset.archive is None:
-        return synthetic(users=400, items=500, ratings=30_000)
+        return synthetic(users=400, items=800, ratings=30_000)
     path = data_folder() / dataset.archive.file
     copy = data_folder() / "parsed" / f"{name}.npz"
     with suppress(OSError, ValueError, KeyError, *DAMAGE):  # absent, damaged or out of date

@@ -43,7 +43,7 @@ def _movielens(name: str, summary: str, low: float, member: str, sha256: str, ti
     return Dataset(
         summary,
         (low, 5),
-        "For research, with acknowledgement. Commercial use needs GroupLens's permission, and so does passing "
+        "For research, with acknowledgement. GroupLens must permit commercial use, and also passing "
         "on most of the sets. The README in the publisher's archive has the full terms.",
         "F. M. Harper and J. A. Konstan (2015). The MovieLens Datasets: History and Context. "
         "ACM Transactions on Interactive Intelligent Systems 5(4), article 19.",

@@ -7,7 +7,6 @@ import math
 import re
 import unicodedata
 import warnings
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -16,13 +15,13 @@ import pandas as pd
 import pyarrow as pa
 
 from ipss_bench.data.options import ReadOptions
+from ipss_bench.data.table import Place
 from ipss_bench.errors import InputError
-
-Place = Callable[[int], str]
 
 _NO_VALUE = {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "-", "?"}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_GROUPED = re.compile(r"\d{1,3}([,. ']\d{3}){2,}")  # a Unix time as a spreadsheet shows it
 _YEAR_LAST = re.compile(r"(\d\d?)[/.-](\d\d?)[/.-](\d{4}|\d\d)\b(.*)")
 
 
@@ -92,7 +91,7 @@ class Times:
 
         if all(flags.any() for flags in unread.values()):
             raise InputError(
-                f"{max(map(first, unread.values()))[1]} is not a time like those before it. Write dates as "
+                f"{max(map(first, unread.values()))[1]} is not a time, or not like the rest. Write it as "
                 "2024-01-31, or leave the times out with columns={time: null}."
             )
         self._readings = {
@@ -105,7 +104,7 @@ class Times:
     def parts(self) -> list[np.ndarray]:
         if len(self._readings) == 2 and self._doubt:
             raise InputError(
-                f"{self._doubt} may start with the day or the month. Set dates=day-first or dates=month-first."
+                f"{self._doubt} may start with the day or month. Set dates=day-first or dates=month-first."
             )
         return next(iter(self._readings.values()))
 
@@ -153,14 +152,17 @@ def _plain_times(cells: pa.Array) -> np.ndarray | None:
     """A column that is all numbers, or all ISO dates."""
     if (values := _cast(cells, pa.float64())) is not None:
         return None if np.isinf(values).any() else values + 0.0
-    moments = _cast(cells, pa.timestamp("us"))
-    return None if moments is None else _seconds(moments)
+    for zone in None, "UTC":  # Arrow casts text with an offset only to a zoned type
+        if (moments := _cast(cells, pa.timestamp("us", zone))) is not None:
+            return _seconds(moments)
+    return None
 
 
 def _written_times(texts: list[str], order: str) -> np.ndarray:
     """Seconds since 1970, with NaN for what is no time. Numbers count only where there is no date."""
-    if all(text in _NO_VALUE or _NUMBER.fullmatch(text) for text in texts):
-        return np.array([_number(text, "comma") for text in texts])
+    digits = [re.sub(r"\D", "", text) if _GROUPED.fullmatch(text) else text for text in texts]
+    if all(text in _NO_VALUE or _NUMBER.fullmatch(text) for text in digits):
+        return np.array([math.nan if text in _NO_VALUE else float(text.replace(",", ".")) for text in digits])
 
     def year_first(text: str) -> str:
         if not (date := _YEAR_LAST.match(text)):

@@ -22,6 +22,7 @@ _SEPARATORS = {"::": "'::'", "\t": "tabs", ";": "semicolons", ",": "commas", "|"
 _STAND_IN = "\x1f"  # for a separator of several bytes, which the parsers do not take
 _HEAD_SIZE = 2**16
 _BLOCK_SIZE = 2**23
+_FEWEST_LINES = 20
 _MOST_LINES_IN_A_CELL = 1000
 
 
@@ -59,37 +60,30 @@ def _blocks(stream: IO[bytes], name: str, encoding: str) -> Iterator[str]:
     """Runs of whole lines, starting with a short one."""
     # Bytes that do not decode are kept as surrogates, so that the error can name their line.
     text = io.TextIOWrapper(stream, encoding, errors="surrogateescape")
-    size, total, line = _HEAD_SIZE, 0, 1
-    while block := text.read(size):
-        rest = text.readline(limits.LINE_LENGTH.most + 1)
-        block += rest
-        if "\0" in block[:1000] and not total or not block.isascii():
-            _check_decoded(block, name, line, encoding)
-        if '"' in block and block.count('"') % 2:
-            block += _rest_of_cell(text)
-            _check_decoded(block, name, line, encoding)
-        limits.LINE_LENGTH.check(len(rest), name)
-        size, total, line = _BLOCK_SIZE, total + len(block), line + block.count("\n")
+
+    def next_line() -> str:
+        line = text.readline(limits.LINE_LENGTH.most + 1)
+        limits.LINE_LENGTH.check(len(line), name)
+        return line
+
+    total, line = 0, 1
+    while block := text.read(_BLOCK_SIZE if total else _HEAD_SIZE):
+        ending = [next_line() for _ in range(_FEWEST_LINES)]
+        quotes = sum(part.count('"') for part in [block, *ending] if '"' in part)
+        while quotes % 2 and len(ending) < _MOST_LINES_IN_A_CELL:
+            ending.append(next_line())
+            quotes += ending[-1].count('"')
+        block = "".join([block, *ending])
+        if ("\0" in block or not block.isascii()) and (bad := re.search("[\0\udc80-\udcff]", block)):
+            line += block.count("\n", 0, bad.start())
+            cause = "a NUL character" if bad[0] == "\0" else f"a byte that is not {encoding}"
+            raise InputError(
+                f"{name}, line {line} has {cause}. Save the file as plain UTF-8 text, or set `encoding`, "
+                "such as encoding=latin-1 (Western European) or encoding=utf-16 (Excel's Unicode text)."
+            )
+        total, line = total + len(block), line + block.count("\n")
         limits.FILE_BYTES.check(total, name)
         yield block if block.endswith("\n") else block + "\n"
-
-
-def _rest_of_cell(text: IO[str]) -> str:
-    lines = []
-    for _ in range(_MOST_LINES_IN_A_CELL):
-        lines.append(text.readline(limits.LINE_LENGTH.most))
-        if lines[-1].count('"') % 2:
-            break
-    return "".join(lines)
-
-
-def _check_decoded(block: str, name: str, line: int, encoding: str) -> None:
-    if bad := re.search("[\0\udc80-\udcff]", block):
-        line += block.count("\n", 0, bad.start())
-        raise InputError(
-            f"{name}, line {line}: this is not {encoding} text. Save the file as UTF-8, or set `encoding`, "
-            "such as encoding=latin-1 (Western European) or encoding=utf-16 (Excel's Unicode text)."
-        )
 
 
 def _mark(separator: str) -> str:
@@ -106,7 +100,8 @@ def _separator(top: str, least_width: int) -> str:
         rows = _records(_standard(sample, separator), _mark(separator))
         widths = Counter(len(cells) for _, _, cells in rows if len(cells) > 1)
         width = max(widths, key=lambda width: widths[width] * width, default=1)
-        return min(width, least_width), separator != " ", widths[width]
+        is_widespread = 3 * widths[width] >= sample.count("\n")
+        return min(width, least_width), is_widespread and separator != " ", widths[width]
 
     return max(_SEPARATORS, key=merit)
 
@@ -114,6 +109,8 @@ def _separator(top: str, least_width: int) -> str:
 def _standard(block: str, separator: str) -> str:
     """Rewrites the dialects that Arrow does not read (padding, `\\"`, long separators) as plain CSV."""
     mark = _mark(separator)
+    if "`" in block:
+        block = re.sub(r"(?m)^```\w*$", "", block)  # the fence of a table pasted from Markdown
     if mark != separator:
         block = block.replace(separator, mark)
     quoted = r'"[^"]*"'

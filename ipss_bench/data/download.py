@@ -61,9 +61,10 @@ def fetch(name: str, source: str | None = None) -> Path:
         return target
     tried = "".join(f"\n  {failure}" for failure in failures)
     raise BenchError(
-        f"{name} could not be fetched. Tried:{tried}\nGet {archive.sources[0]}/{archive.file} some other way "
-        f"and put it, still zipped, in {target.parent.resolve()}; or name a folder or address that holds it: "
-        f"ipss-bench download {name} --from SOURCE"
+        f"{name} could not be fetched. Tried:{tried}\n"
+        f"Get {_shown(archive.sources[0])}/{archive.file} "
+        f"some other way and put it, still zipped, in {target.parent.resolve()}; "
+        f"or name a folder or address that holds it: ipss-bench download {name} --from SOURCE"
     )
 
 

@@ -7,25 +7,27 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePath
 from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
+from pandas.api.types import infer_dtype, is_numeric_dtype
 
 from ipss_bench.data import limits
 from ipss_bench.data.cells import cell_text
+from ipss_bench.data.column_names import meaning, roles_named
 from ipss_bench.data.delimited import text_table
-from ipss_bench.data.layout import names_roles
 from ipss_bench.data.options import ReadOptions
-from ipss_bench.data.table import HEAD_ROWS, Batch, Table
+from ipss_bench.data.table import HEAD_ROWS, Batch, Place, Table
 from ipss_bench.errors import InputError, nearest
 
 DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _NOT_TABLES = (".json", ".jsonl", ".tar", ".tgz", ".7z", ".rar", ".zst", ".pkl", ".npy", ".npz", ".yaml")
+_ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _BATCH_CELLS = 2**22
 
 
@@ -63,12 +65,8 @@ def open_table(
         raise InputError(f"{name} cannot be read ({reason}). Check the file, or save it again.") from None
 
 
-def frame_table(frame: pd.DataFrame) -> Table:
-    levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
-    if levels:
-        frame = frame.reset_index(levels)
-    elif not names_roles(map(cell_text, frame.columns)) and not pd.api.types.is_integer_dtype(frame.index):
-        frame = frame.reset_index(names="", allow_duplicates=True)  # a matrix with the users as its index
+def frame_table(frame: pd.DataFrame, options: ReadOptions) -> Table:
+    frame = _with_index(frame, options)
     is_named = list(frame.columns) != list(range(frame.shape[1]))
     names = [[cell_text(name) for name in frame.columns]] if is_named else []
 
@@ -78,26 +76,48 @@ def frame_table(frame: pd.DataFrame) -> Table:
             part = frame.iloc[start : start + size]
             yield Batch(
                 [_array(part.iloc[:, column]) for column in wanted],
-                lambda row, labels=part.index: f"the DataFrame, index {labels[row]}",  # type: ignore[misc]
+                _index_place(part.index),
             )
 
-    head = _texts(frame.head(HEAD_ROWS).itertuples(index=False, name=None))
+    head = _texts(frame.head(HEAD_ROWS).astype(object).to_numpy())
     return Table("the DataFrame", "a DataFrame", names + head, batches, header=is_named)
 
 
+def _with_index(frame: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
+    """The frame, with its index among the columns if it holds ids."""
+    levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
+    if levels and options.columns:  # last, so that positions mean what they did
+        return frame.assign(**{str(level): frame.index.get_level_values(level) for level in levels})
+    if levels:
+        return frame.reset_index(levels)
+    is_numbers = all(map(is_numeric_dtype, frame.dtypes))
+    names_ids = any(meaning(name)[0] in ("user", "item") for name in frame.columns)
+    is_matrix = options.layout == "wide" or not (options.columns or is_numeric_dtype(frame.index))
+    if is_matrix and is_numbers and not names_ids and frame.index.nlevels == 1:
+        return frame.reset_index(names="", allow_duplicates=True)
+    return frame
+
+
 def _array(column: pd.Series) -> pa.Array:
-    try:
-        cells = pa.array(column, from_pandas=True)
-    except (pa.ArrowException, OverflowError):  # cells of several types
-        cells = pa.array(map(cell_text, column), pa.string())
-    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    if isinstance(column.dtype, pd.CategoricalDtype | pd.SparseDtype):
+        column = column.astype(object)
+    # Arrow would coerce mixed cells to the first one's type, cutting the times off dates.
+    if column.dtype != object or infer_dtype(column) in ("string", "floating", "integer"):
+        with suppress(pa.ArrowException, OverflowError):
+            cells = pa.array(column, from_pandas=True)
+            return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    return pa.array(map(cell_text, column), pa.string())
 
 
 def _texts(rows: Any) -> list[list[str]]:
     return [[cell_text(cell) for cell in row] for row in rows]
 
 
-def _row_place(name: str, first_row: int) -> Callable[[int], str]:
+def _index_place(labels: pd.Index) -> Place:
+    return lambda row: f"the DataFrame, index {labels[row]}"
+
+
+def _row_place(name: str, first_row: int) -> Place:
     return lambda row: f"{name}, row {first_row + row + 1}"
 
 
@@ -107,12 +127,7 @@ def _only_member(archive: zipfile.ZipFile, name: str) -> str:
     if len(files) != 1:
         listed = ", ".join(entry.filename for entry in files[:5])
         raise InputError(f"{name} holds {len(files)} files ({listed}). Unpack it and name the ratings file.")
-    if files[0].flag_bits & 1 or files[0].compress_type not in zipfile.compressor_names.keys() & {
-        0,
-        8,
-        12,
-        14,
-    }:
+    if files[0].flag_bits & 1 or files[0].compress_type not in _ZIP_METHODS:
         raise InputError(f"{name} has a password or an unusual compression. Unpack it first.")
     limits.FILE_BYTES.check(files[0].file_size, name)
     return files[0].filename
@@ -152,7 +167,7 @@ def _sheet_table(stream: IO[bytes], name: str, sheet: str | int | None) -> Table
         raise InputError(f"{name} is not a readable workbook ({error}). Save it again, or as CSV.") from None
     heads = {title: _texts(rows[:HEAD_ROWS]) for title, rows in sheets.items()}
     filled = [title for title in titles if any(sum(map(bool, row)) > 1 for row in heads[title])] or titles[:1]
-    chosen = [title for title in filled if any(map(names_roles, heads[title]))] or filled
+    chosen = [title for title in filled if any(map(roles_named, heads[title]))] or filled
     if len(chosen) != 1:
         raise InputError(f"{name} has tables on the sheets {', '.join(chosen)}. Set `sheet` to one of them.")
     (title,) = chosen

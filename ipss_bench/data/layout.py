@@ -1,284 +1,250 @@
 """Recognises, from a table's first rows, where its users, items, ratings and times are."""
 
-import re
-import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ipss_bench.data import limits
 from ipss_bench.data.cells import is_blank, is_number
+from ipss_bench.data.column_names import meaning, roles_named
 from ipss_bench.data.options import ROLES, Column, ReadOptions
 from ipss_bench.data.table import Table
 from ipss_bench.errors import InputError, nearest
 
-_USERS = "user customer reviewer member visitor client person rater profile account"
-_ITEMS = "item movie product book film anime song track artist joke game business recipe beer article news"
-# For each role, the names that settle it, then the names that count only when those are absent.
-_NAMES = {
-    "user": (f"{_USERS} uid", "u username customername reviewername author"),
-    "item": (
-        f"{_ITEMS} iid isbn asin sku",
-        "i mid title itemname productname movietitle booktitle parentasin",
-    ),
-    "rating": (
-        "rating ratings bookrating movierating userrating starrating",
-        "r score stars star overall rate vote grade value label preference weight plays playcount",
-    ),
-    "time": ("timestamp time unixreviewtime", "t ts date datetime ratedat createdat reviewtime reviewdate"),
-}
-_KNOWN = {
-    name: (role, rank) for role in ROLES for rank, names in enumerate(_NAMES[role]) for name in names.split()
-}
 _JESTER_MISSING = "99"
-_SET_COLUMNS = (
-    "Set `columns` to their names or positions from 1, such as columns={user: 1, item: 2, rating: %d}; "
-    "or, if it has a row for each user and a column for each item, set layout=wide."
-)
-
-Rows = Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
-class Long:
+class Layout:
+    first_row: int
+    width: int
+    has_header: bool
+    is_assumed: bool
+    summary: str
+
+
+@dataclass(frozen=True)
+class Long(Layout):
     """A rating in each row."""
 
-    first_row: int
-    width: int
     columns: dict[str, int]
-    summary: str
-    is_assumed: bool
-    has_header: bool
 
 
 @dataclass(frozen=True)
-class Wide:
+class Wide(Layout):
     """A rating in each cell."""
 
-    first_row: int
-    width: int
-    id_column: int | None  # without one, the rows are numbered from 1
     labels: dict[int, str]  # the id that each column of ratings stands for
-    summary: str
-    is_assumed: bool
+    id_column: int | None = None  # without one, the rows are numbered from 1
     rows_are_items: bool = False
     missing: str | None = None
 
-    @property
-    def has_header(self) -> bool:
-        return self.id_column is not None
 
+class _Sample(NamedTuple):
+    """The start of the table proper, below any title."""
 
-def names_roles(row: Iterable[str]) -> bool:
-    """Whether the row reads as a header of usual names."""
-    roles = [_KNOWN[key] for key in map(_key, row) if key in _KNOWN]
-    return len({role for role, _ in roles}) > 1 and any(rank == 0 for _, rank in roles)
+    source: str
+    width: int
+    top: list[str]  # the header, or the first row
+    top_at: int
+    body: list[list[str]]
+    body_at: int | None
+
+    def filled_columns(self) -> list[int]:
+        rows = [self.top, *self.body]
+        return [at for at in range(self.width) if any(any(row[at : at + 1]) for row in rows)]
 
 
 def recognise(table: Table, options: ReadOptions, needed: Sequence[str]) -> Long | Wide:
     head = table.head
     filled = [at for at, row in enumerate(head) if sum(map(bool, row)) > 1]
     if not filled:
-        problem = "has only one column" if any(map(any, head)) else "is empty"
-        raise InputError(f"{table.name} {problem}. It needs {', '.join(needed)}; see also `separator`.")
+        problem = "has only one column (see `separator`)" if any(map(any, head)) else "is empty"
+        raise InputError(f"{table.name} {problem}. It needs the columns {', '.join(needed)}.")
     width = Counter(len(head[at]) for at in reversed(filled)).most_common(1)[0][0]
     limits.COLUMNS.check(width, table.name)
     has_header = options.header if table.header is None else table.header
-    named = None if has_header is False else _named_row(head[:1] if table.header else head, options.columns)
-    top = named if named is not None else next(at for at in filled if len(head[at]) >= width - 1)
-    top = 0 if table.header is not None else top
+    named = None if has_header is False else _named_row(head[:1] if table.header else head, options)
+    if table.header is not None:
+        top = 0
+    else:
+        top = named if named is not None else next(at for at in filled if len(head[at]) >= width - 1)
     below = [at for at in range(top + 1, len(head)) if any(head[at])]
     body = [head[at] for at in below if len(head[at]) == width]
+    sample = _Sample(table.name, width, head[top], top, body, min(below, default=None))
 
-    if "rating" in needed and options.layout != "long" and not options.columns:
-        wide = _wide(head, top, below, width, options, has_header) if body or options.layout else None
-        if wide and (options.layout or named is None):
-            return wide
+    may_be_wide = options.layout is None and named is None and body and not options.columns
+    if (
+        "rating" in needed
+        and (options.layout == "wide" or may_be_wide)
+        and (wide := _wide(sample, options, has_header))
+    ):
+        return wide
     if has_header is None:
-        has_header = named is not None or _heads_numbers(head[top], body, options.columns, needed)
-    if has_header and not below:
-        raise InputError(f"{table.name} has a header and no rows. Check the export that made it.")
-    names = head[top] if has_header else []
-    if names and any(any(row[len(names) :]) for row in body):
-        width = len(names)  # so that the longer rows are reported
-    used = [
-        at for at in range(width) if any(row[at : at + 1] not in ([], [""]) for row in [head[top], *body])
+        has_header = named is not None or _is_header(sample, needed)
+    return _long(sample, options, has_header, needed)
+
+
+def _named_row(head: list[list[str]], options: ReadOptions) -> int | None:
+    """The header, if it has usual names or those asked for. A title or group names may stand above it."""
+    asked = options.columns.values() if isinstance(options.columns, Mapping) else options.columns or ()
+    texts = [name for name in asked if isinstance(name, str)]
+    merits = []
+    for row in head:
+        has_asked = bool(texts) and all(_find(row, name) is not None for name in texts)
+        merits.append(roles_named(row) + has_asked * len(ROLES))
+        if sum(map(bool, row)) > 2 and sum(map(is_number, row)) > 1:
+            break
+    return merits.index(max(merits)) if max(merits) else None
+
+
+def _is_header(sample: _Sample, needed: Sequence[str]) -> bool:
+    """Whether the top row is words that name a role or stand above numbers."""
+    if any(map(is_number, sample.top)):
+        return False
+    over_numbers = [
+        not is_blank(name) and any(map(is_number, cells)) and all(map(_is_value, cells))
+        for name, *cells in zip(sample.top, *sample.body, strict=False)
     ]
-    columns = _columns(table.name, names, used, width, options.columns, needed)
+    # Among ids alone, one word above numbers may be just another id.
+    stands_out = any(over_numbers) if "rating" in needed else all(over_numbers)
+    return stands_out or any(meaning(name)[1] == 0 for name in sample.top)
+
+
+def _long(sample: _Sample, options: ReadOptions, has_header: bool, needed: Sequence[str]) -> Long:
+    first_row = sample.body_at if has_header else sample.top_at
+    if first_row is None:
+        raise InputError(f"{sample.source} has a header and no rows. Check the export that made it.")
+    names = sample.top[: sample.width] if has_header else []
+    if names and any(any(row[len(names) :]) for row in sample.body):
+        sample = sample._replace(width=len(names))  # so that the longer rows are reported
+    asked = options.columns or {}
+    asked = asked if isinstance(asked, Mapping) else _listed(asked, names)
+    columns = {role: _position(sample, names, name) for role, name in asked.items() if name is not None}
+    if len(set(columns.values())) < len(columns):
+        raise InputError(f"columns: one column of {sample.source} has two roles. Give each role its own.")
+    wanted = ROLES if "rating" in needed else needed
+    open_roles = [role for role in wanted if role not in asked]
+    spare = [at for at in sample.filled_columns() if at not in columns.values()]
+    found = _by_name(sample, names, open_roles, spare) if names else _by_order(sample, open_roles, spare)
+    columns = {role: (columns | found)[role] for role in wanted if role in columns | found}
+    if lacking := [role for role in needed if role not in columns]:
+        raise InputError(_unclear(sample, has_header, lacking, needed))
     summary = ", ".join(
         f"{role} = " + (repr(names[at]) if at < len(names) else f"column {at + 1}")
         for role, at in columns.items()
     )
-    is_assumed = not names and not options.columns
-    if (
-        is_assumed
-        and "rating" in needed
-        and all(re.fullmatch(r"\d{9,}", row[used[2]]) for row in body or [[""] * width])
-    ):
-        raise InputError(f"{table.name} has no header, and its third column holds times. {_SET_COLUMNS % 4}")
-    return Long(below[0] if has_header else top, width, columns, summary, is_assumed, has_header)
-
-
-def _key(name: str) -> str:
-    """`User-ID`, `userId` and RecBole's `user_id:token` are all `user`."""
-    name = re.sub(r":(token|float)$|\(.*\)$", "", unicodedata.normalize("NFKC", name).lower())
-    key = re.sub(r"[\W_]", "", name)
-    bare = re.sub(r"^id|(ids?|idx)$", "", key)
-    return bare if bare in f"{_USERS} {_ITEMS}".split() else key
-
-
-def _role(name: Column) -> str | None:
-    return _KNOWN.get(_key(str(name)), (None, 0))[0]
-
-
-def _find(names: Sequence[str], name: Column) -> int | None:
-    for same in (str, str.casefold):
-        if isinstance(name, str) and same(name) in (spelt := [same(one) for one in names]):
-            return spelt.index(same(name))
-    return None
-
-
-def _named_row(head: Rows, columns: Mapping[str, Column] | Sequence[Column] | None) -> int | None:
-    asked = [name for name in (columns.values() if isinstance(columns, Mapping) else columns or ()) if name]
-    texts = [name for name in asked if isinstance(name, str)]
-    found = None
-    for at, row in enumerate(head):
-        if names_roles(row) or (texts and all(_find(row, name) is not None for name in texts)):
-            found = at  # of two such rows, the upper one names groups of columns
-        elif found is not None or (sum(map(bool, row)) > 2 and sum(map(is_number, row)) > 1):
-            break
-    return found
-
-
-def _is_value(cell: str) -> bool:
-    return is_number(cell) or is_blank(cell)
-
-
-def _heads_numbers(
-    row: Sequence[str],
-    body: Rows,
-    columns: Mapping[str, Column] | Sequence[Column] | None,
-    needed: Sequence[str],
-) -> bool:
-    """Whether the row is words, with some of them above columns of numbers. Ids may be either."""
-    if not body or any(map(is_number, row)):
-        return False
-    over_numbers = [
-        not is_blank(cell)
-        and any(is_number(other[at]) for other in body)
-        and all(_is_value(other[at]) for other in body)
-        for at, cell in enumerate(row[: len(body[0])])
-    ]
-    return any(over_numbers) if "rating" in needed else all(over_numbers)
-
-
-def _columns(
-    source: str,
-    names: Sequence[str],
-    used: Sequence[int],
-    width: int,
-    asked: Mapping[str, Column] | Sequence[Column] | None,
-    needed: Sequence[str],
-) -> dict[str, int]:
-    wanted = ROLES if "rating" in needed else needed
-    chosen = dict(asked) if isinstance(asked, Mapping) else _listed(asked, names) if asked else {}
-    columns = {
-        role: _position(source, names, width, name) for role, name in chosen.items() if name is not None
-    }
-    for role in (role for role in wanted if role not in chosen):
-        for rank in 0, 1:
-            found = [at for at, name in enumerate(names[:width]) if _KNOWN.get(_key(name)) == (role, rank)]
-            found = [at for at in found if at not in columns.values()]
-            if len(found) > 1:
-                raise InputError(
-                    f"{source}: the {role} may be column {found[0] + 1} ({names[found[0]]!r}) or {found[1] + 1} "
-                    f"({names[found[1]]!r}). Set `columns`, such as columns={{{role}: {found[0] + 1}}}."
-                )
-            if found:
-                columns[role] = found[0]
-                break
-    if not names and len(needed) <= len(used) <= len(ROLES) and not asked:
-        columns = dict(zip(wanted, used, strict=False))
-    elif not names:
-        spare = [at for at in used[:2] if at not in columns.values()]
-        if set(chosen) <= {"rating", "time"} and chosen and len(spare) == 2:
-            columns |= dict(zip(ROLES, spare, strict=False))
-            if "rating" not in chosen and 3 <= len(used) <= len(ROLES):
-                columns["rating"] = next((at for at in used if at not in columns.values()), used[2])
-    if lacking := [role for role in needed if role not in columns]:
-        has = (
-            f"the columns {', '.join(map(repr, names[:12]))}"
-            if names
-            else f"{len(used)} columns and no header"
-        )
-        remedy = _SET_COLUMNS % max(3, min(width - 1, 5))
-        if "rating" not in needed:
-            remedy = "Put the header user,item above it."
-        raise InputError(
-            f"{source} has {has}, so it is not clear which holds the {' and the '.join(lacking)}. {remedy}"
-        )
-    if len(set(columns.values())) < len(columns):
-        raise InputError(f"columns: one column of {source} is given two roles. Give each role its own.")
-    return {role: columns[role] for role in wanted if role in columns}
+    return Long(first_row, sample.width, has_header, bool(found) and not names, summary, columns)
 
 
 def _listed(asked: Sequence[Column], names: Sequence[str]) -> dict[str, Column]:
     """A list holds roles in the file's order, or else columns in the order user, item, rating, time."""
-    roles = [_role(name) for name in asked]
-    if not {"user", "item"} <= set(roles):
-        return dict.fromkeys(ROLES) | dict(zip(ROLES, asked, strict=False))
-    by_name = all(_find(names, name) is not None for name in asked)
+    roles = [meaning(name)[0] for name in asked]
     chosen: dict[str, Column] = dict.fromkeys(ROLES)
+    by_name = all(_find(names, name) is not None for name in asked)
+    if not ({"user", "item", "rating"} if by_name else {"user", "item"}) <= set(roles):
+        return chosen | dict(zip(ROLES, asked, strict=False))
     for at, (name, role) in enumerate(zip(asked, roles, strict=True)):
-        if role and (chosen[role] is None or name == role):
+        if role and (chosen[role] is None or meaning(name)[1] == 0):
             chosen[role] = name if by_name else at + 1
     return chosen
 
 
-def _position(source: str, names: Sequence[str], width: int, name: str | int) -> int:
-    if isinstance(name, int):
-        if not 1 <= name <= width:
-            raise InputError(f"columns: {source} has no column {name}. Its positions run from 1 to {width}.")
-        return name - 1
-    if (at := _find(names[:width], name)) is None:
-        hint = (
-            nearest(name, names) or "It has no header: give positions from 1, or list user, item and rating."
-        )
-        raise InputError(f"columns: {source} has no column {name!r}. {hint}")
+def _position(sample: _Sample, names: Sequence[str], name: str | int) -> int:
+    at = name - 1 if isinstance(name, int) else _find(names, name)
+    if at is None or not 0 <= at < sample.width:
+        hint = nearest(name, names) if at is None and names else f"Positions run from 1 to {sample.width}."
+        raise InputError(f"columns: {sample.source} has no column {name!r}. {hint}")
     return at
 
 
-def _wide(
-    head: Rows, top: int, below: Sequence[int], width: int, options: ReadOptions, has_header: bool | None
-) -> Wide | None:
-    names, body = head[top], [head[at] for at in below if len(head[at]) == width]
-    is_assumed = options.layout is None
-    if not has_header and width > 10 and all(_counts_its_ratings(row) for row in [names, *body]):
+def _by_name(sample: _Sample, names: list[str], roles: list[str], spare: list[int]) -> dict[str, int]:
+    meanings = {at: meaning(names[at]) for at in spare if at < len(names)}
+    columns = {}
+    for role in roles:
+        ranked = [[at for at in meanings if meanings[at] == (role, rank)] for rank in (0, 1)]
+        found = ranked[0] or ranked[1]
+        if len(found) > 1:
+            either = " or ".join(f"column {at + 1} ({names[at]!r})" for at in found[:3])
+            raise InputError(
+                f"{sample.source}: the {role} may be {either}. "
+                f"Set `columns`, such as columns={{{role}: {found[0] + 1}}}."
+            )
+        if found:
+            columns[role] = found[0]
+    return columns
+
+
+def _by_order(sample: _Sample, roles: list[str], spare: list[int]) -> dict[str, int]:
+    """Without a header, a table of up to four columns runs user, item, rating, time."""
+    if len(sample.filled_columns()) > len(ROLES):
+        return {}
+    columns = dict(zip(roles, spare, strict=False))
+    if "rating" in columns and sample.body:
+        cells = [row[columns["rating"]] for row in sample.body]
+        if all(cell.isdecimal() and len(cell) >= 9 for cell in cells):  # Unix times
+            del columns["rating"]
+    return columns
+
+
+def _unclear(sample: _Sample, has_header: bool, lacking: list[str], needed: Sequence[str]) -> str:
+    start = "has the header" if has_header else f"has {len(sample.top)} columns and no header, and starts"
+    problem = f"{sample.source} {start} {', '.join(sample.top):.100}. Which is the {' / '.join(lacking)}?"
+    if "rating" not in needed:
+        return f"{problem} Give it a header that names the columns user and item."
+    return (
+        f"{problem} Set `columns` to names or to positions from 1, such as "
+        f"columns={{user: 1, item: 2, rating: {max(3, min(sample.width - 1, 5))}}}; "
+        "or, if each row is a user and each column an item, set layout=wide."
+    )
+
+
+def _wide(sample: _Sample, options: ReadOptions, has_header: bool | None) -> Wide | None:
+    """The table as a matrix, if it was declared to be one or cannot well be anything else."""
+    width, body, is_assumed = sample.width, sample.body, options.layout is None
+    if not has_header and width > 10 and all(map(_counts_its_ratings, [sample.top, *body])):
         summary = f"a user a row, numbered from 1: a count, then {width - 1} items, with 99 for no rating"
         labels = {at: str(at) for at in range(1, width)}
-        return Wide(top, width, None, labels, summary, is_assumed, missing=_JESTER_MISSING)
-    if has_header is False or not below:
-        labels = {at: str(at + 1) for at in range(width)}
+        return Wide(sample.top_at, width, False, is_assumed, summary, labels, missing=_JESTER_MISSING)
+    if has_header is False or sample.body_at is None:
         summary = "a user a row and an item a column, both numbered from 1"
-        return None if is_assumed else Wide(top, width, None, labels, summary, is_assumed)
-    names = [*[""] * (width - len(names)), *names]  # R writes no cell above the row names
-    corner = next((at for at in range(width) if names[at] or any(row[at] for row in body)), 0)
-    labels = {at: names[at] for at in range(corner + 1, width) if names[at] or any(row[at] for row in body)}
-    cells = [row[at] for row in body for at in labels]
+        labels = {at: str(at + 1) for at in range(width)}
+        return None if is_assumed else Wide(sample.top_at, width, False, False, summary, labels)
+    names = [""] * (width - len(sample.top)) + sample.top  # R writes no cell above the row names
+    filled = sample._replace(top=names).filled_columns()
+    corner = next((at for at in filled if meaning(names[at]) == ("user", 0)), filled[0])
+    labels = {at: names[at] for at in filled if at != corner}
+    cells, role = {row[at] for row in body for at in labels}, meaning(names[corner])[0]
     looks_wide = (
-        (not names[corner] or _role(names[corner]) in ("user", "item"))
+        (not names[corner] or meaning(names[corner]) in (("user", 0), ("item", 0)))
         and len({row[corner] for row in body}) == len(body)
-        and all(_is_value(cell) or cell == options.missing for cell in set(cells))
+        and all(_is_value(cell) or cell == options.missing for cell in cells)
         and (len(labels) > 5 or any(map(is_blank, cells)) or all(map(is_number, labels.values())))
     )
-    if not labels or (is_assumed and not looks_wide):
+    if is_assumed and not looks_wide:
         return None
-    rows_are_items = _role(names[corner]) == "item"
-    summary = "an item a row and a user a column" if rows_are_items else "a user a row and an item a column"
-    return Wide(below[0], width, corner, labels, summary, is_assumed, rows_are_items)
+    if "" in labels.values() or len(set(labels.values())) < len(labels) or not labels:
+        raise InputError(
+            f"{sample.source}: the top row must give each column of ratings an id of its own. "
+            "Mend it, or set header=false if the matrix has no ids."
+        )
+    summary = "an item a row and a user a column" if role == "item" else "a user a row and an item a column"
+    return Wide(sample.body_at, width, True, is_assumed, summary, labels, corner, role == "item")
 
 
 def _counts_its_ratings(row: Sequence[str]) -> bool:
     """Jester's rows start with the number of cells that are not 99."""
     rated = sum(cell.partition(".")[0] != _JESTER_MISSING for cell in row[1:])
     return row[0].partition(".")[0] == str(rated)
+
+
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or is_blank(cell)
+
+
+def _find(names: Sequence[str], name: Column) -> int | None:
+    for spelling in str, str.casefold:
+        if isinstance(name, str) and spelling(name) in (spelt := [spelling(one) for one in names]):
+            return spelt.index(spelling(name))
+    return None

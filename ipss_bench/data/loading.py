@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from ipss_bench.data.assembly import drop_sparse, merge_repeats, repeats, sorted_ratings
+from ipss_bench.data.assembly import drop_sparse, extremes, merge_repeats, repeats, sorted_ratings
 from ipss_bench.data.builtin import load_builtin
 from ipss_bench.data.catalogue import DATASETS
 from ipss_bench.data.formats import frame_table, open_table
@@ -23,13 +23,13 @@ from ipss_bench.data.table import Table
 from ipss_bench.errors import InputError, nearest
 from ipss_bench.validation import validated
 
-Source = str | PathLike[str] | pd.DataFrame | Ratings
+Source: TypeAlias = str | PathLike[str] | pd.DataFrame | Ratings
 
 _FOR_ANY_SOURCE = {"scale", "min_user_ratings", "min_item_ratings"}
 
 
 def load(source: Source, /, **options: Any) -> Ratings:
-    """Reads ratings. A built-in data set is fetched if it is missing. `options` are those of `ReadOptions`."""
+    """Reads ratings. A missing built-in data set is fetched. `options` are the keys of `ReadOptions`."""
     settings = validated(ReadOptions, options)
     if (ratings := _ready_made(source)) is not None:
         ratings = _rescaled(ratings, settings)
@@ -44,17 +44,20 @@ def load(source: Source, /, **options: Any) -> Ratings:
 def load_given(train_source: Source, test_source: Source, /, **options: Any) -> tuple[Ratings, np.ndarray]:
     """A training and a test set as one `Ratings`, and the mask of the test ratings."""
     settings = validated(ReadOptions, options)
-    rows, titles, ends = Rows(), {}, []
+    rows, ends, known_scales = Rows(), [], []
+    titles: dict[str, str] = {}
     for source in train_source, test_source:
         if (ready := _ready_made(source)) is not None:
-            settings = settings.model_copy(update={"scale": settings.scale or ready.scale[:2]})
-            rows.read(frame_table(ready.to_frame()), ReadOptions.model_construct(scale=settings.scale))
+            as_it_is = ReadOptions(scale=settings.scale)
+            rows.read(frame_table(ready.to_frame(), as_it_is), as_it_is)
+            known_scales.append(np.array(ready.scale[:2]))
             titles.update(ready.titles)
         else:
             with _table(source, settings) as table:
                 rows.read(table, settings)
         ends.append(len(rows))
-    ratings, order = sorted_ratings(rows, settings.scale)
+    scale = settings.scale or (extremes([*known_scales, *rows.values]) if known_scales else None)
+    ratings, order = sorted_ratings(rows, scale)
     is_test = order >= ends[0]
     again = repeats(ratings)
     if len(leaks := again[is_test[again] != is_test[again - 1]]):
@@ -97,7 +100,7 @@ def _rescaled(ratings: Ratings, options: ReadOptions) -> Ratings:
 @contextmanager
 def _table(source: Source, options: ReadOptions, least_width: int = 3) -> Iterator[Table]:
     if isinstance(source, pd.DataFrame):
-        yield frame_table(source)
+        yield frame_table(source, options)
         return
     if not isinstance(source, str | PathLike):
         raise InputError(f"Ratings come from a name, a path or a DataFrame, not a {type(source).__name__}.")

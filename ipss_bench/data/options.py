@@ -1,15 +1,24 @@
 """The keys that say how to read ratings, the same in a config, after `--set` and in `load`."""
 
 import io
-from typing import Any, Literal
+import re
+from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from ipss_bench.errors import nearest
 from ipss_bench.strict import Strict
 
 ROLES = ("user", "item", "rating", "time")
-_SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "spaces": " ", "comma": ",", "semicolon": ";"}
+_SEPARATOR_WORDS = {
+    "tab": "\t",
+    "\\t": "\t",
+    "space": " ",
+    "spaces": " ",
+    "comma": ",",
+    "semicolon": ";",
+    "pipe": "|",
+}
 
 Column = str | int | None
 
@@ -19,14 +28,14 @@ class ReadOptions(Strict):
     columns: dict[str, Column] | tuple[Column, ...] | None = None
     layout: Literal["long", "wide"] | None = None
     header: bool | None = None
-    separator: str | None = Field(None, min_length=1)
+    separator: str | None = Field(default=None, min_length=1)
     encoding: str = "utf-8"
     sheet: str | int | None = None
     missing: str | float | None = None
     decimal: Literal["point", "comma"] | None = None
     dates: Literal["day-first", "month-first"] | None = None
-    min_user_ratings: int = Field(1, ge=0)
-    min_item_ratings: int = Field(1, ge=0)
+    min_user_ratings: int = Field(default=1, ge=0)
+    min_item_ratings: int = Field(default=1, ge=0)
 
     @field_validator("scale", mode="before")
     @classmethod
@@ -73,6 +82,12 @@ class ReadOptions(Strict):
             raise ValueError(f"'{encoding}' is not known. Try utf-8, cp1252, latin-1 or utf-16.") from None
         return encoding
 
+    @model_validator(mode="after")
+    def _one_layout(self) -> Self:
+        if self.layout == "wide" and self.columns:
+            raise ValueError("`columns` is for a rating in each row, not for layout=wide. Remove one.")
+        return self
+
 
 def _typed_columns(text: str) -> dict[str, Column] | list[Column]:
     """`item,user,rating` or `user=1,rating=stars`, the forms that need no quoting in a shell."""
@@ -82,6 +97,7 @@ def _typed_columns(text: str) -> dict[str, Column] | list[Column]:
         return int(word) if word.isdecimal() else None if word in ("", "null") else word
 
     words = text.strip("[]{} ").split(",")
-    if all("=" in word for word in words):
-        return {role.strip(): column(name) for role, name in (word.split("=", 1) for word in words)}
+    pairs = [pair for word in words if (pair := re.fullmatch(r"\s*(\w+)\s*(?:=|:(?!token|float))(.*)", word))]
+    if len(pairs) == len(words):
+        return {pair[1]: column(pair[2]) for pair in pairs}
     return [column(word) for word in words]

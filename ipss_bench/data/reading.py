@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ipss_bench.data import ids, limits
-from ipss_bench.data.cells import Place, Times, distinct_texts, numbers
+from ipss_bench.data.cells import Times, distinct_texts, numbers
 from ipss_bench.data.layout import Long, Wide, recognise
 from ipss_bench.data.options import ReadOptions
-from ipss_bench.data.table import Table
+from ipss_bench.data.table import Place, Table
 from ipss_bench.errors import InputError
 from ipss_bench.messages import note
 
@@ -98,6 +98,10 @@ class Rows:
             row, column = np.nonzero(~np.isnan(grid))
             row_ids = cells[-1] if id_columns else pa.array(np.arange(len(grid)) + count + 1)
             _refuse_summaries(row_ids, place)
+            if not count and len(row) == grid.size and np.mean(grid == 0) > 0.5:
+                note(
+                    f"{table.name} is mostly zeros, which count as ratings. If they are gaps, set missing=0."
+                )
             count += len(grid)
             users, items = row_ids.take(row), labels.take(column)
             if layout.rows_are_items:
@@ -113,8 +117,7 @@ class Rows:
         self.items.add(items, place, "item")
         check_scale(values, options.scale, place)
         self.values.append(values)
-        if len(self) > limits.RATINGS.most:
-            limits.RATINGS.check(len(self), place(0))
+        limits.RATINGS.check(len(self), "The table")
 
 
 def check_scale(values: np.ndarray, scale: tuple[float, float] | None, place: Place) -> None:
@@ -145,10 +148,8 @@ def _layout(table: Table, options: ReadOptions, needed: tuple[str, ...], quietly
         key = "columns" if isinstance(layout, Long) else "layout"
         note(f"{table.name}: assumed {layout.summary}. Set `{key}` if that is wrong.")
     above = [" ".join(row).strip() for row in table.head[: layout.first_row] if any(row)]
-    if len(above) > layout.has_header:
-        note(
-            f"{table.name}: skipped {len(above) - layout.has_header} above the table, from {above[0]!r:.60}."
-        )
+    if (skipped := len(above) - layout.has_header) > 0:
+        note(f"{table.name}: rows above the table, skipped: {skipped}, from {above[0]!r:.60}.")
     return layout
 
 

@@ -65,7 +65,7 @@ def _activity(users: int, items: int, ratings: int, random: np.random.Generator)
     """Ratings of each user: at least 20 where there are enough, and log-normal above that."""
     least, most = max(1, min(20, ratings // users // 2)), max(items // 2, 3 * items // 5)
     normal = random.standard_normal(users)
-    spread = np.exp(1.5 * normal - 0.05 * normal**2)  # the square thins the tail to MovieLens's
+    spread = np.exp(1.5 * normal - 0.06 * normal**2)  # the square thins the tail to MovieLens's
     exact = _with_sum(lambda x: np.minimum(least + np.exp(x) * spread, most), ratings)
     counts = exact.astype(np.int64)
     counts[np.argsort(counts - exact, kind="stable")[: ratings - counts.sum()]] += 1
@@ -73,9 +73,10 @@ def _activity(users: int, items: int, ratings: int, random: np.random.Generator)
 
 
 def _popularity(users: int, items: int, ratings: int) -> np.ndarray:
-    """The expected ratings of each item, falling from half of the users to one."""
-    top = min(users, max(users / 2, 1.5 * ratings / items))
-    rank = (np.arange(items) / items) ** 0.41
+    """The expected ratings of each item, falling from about half of the users to one."""
+    top = min(users, max(0.55 * users, 1.5 * ratings / items))
+    # The constants are fitted to the medians of the MovieLens sets, whose skew grows with their size.
+    rank = (np.arange(items) / items) ** (0.25 + 0.95 / np.log(max(1.5, top * items / ratings)))
     return _with_sum(lambda x: 1 + (top - 1) * np.exp(-np.exp(-x) * rank), ratings)
 
 
@@ -91,10 +92,8 @@ def _chances(appeal: np.ndarray, count: float) -> np.ndarray:
 
 def _appeal(activity: np.ndarray, popularity: np.ndarray) -> np.ndarray:
     """Item weights that yield `popularity`, although nobody can rate an item twice."""
-    classes = (
-        np.bincount((2 * np.log(activity)).astype(int)),
-        np.bincount((2 * np.log(activity)).astype(int), activity),
-    )
+    level = (2 * np.log(activity)).astype(int)
+    classes = np.bincount(level), np.bincount(level, activity)
     appeal = popularity.copy()
     for _ in range(8):
         appeal *= popularity / sum(

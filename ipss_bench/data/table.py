@@ -8,10 +8,12 @@ import pyarrow as pa
 
 HEAD_ROWS = 200
 
+Place = Callable[[int], str]  # a row of a batch as its owner would find it: "a.csv, line 7"
+
 
 class Batch(NamedTuple):
     columns: Sequence[pa.Array]
-    place: Callable[[int], str]  # a row of the batch as its owner would find it: "a.csv, line 7"
+    place: Place
 
 
 @dataclass(frozen=True)
