@@ -1,0 +1,31 @@
+"""Pieces that several measures share. Your own measures may import them too."""
+
+from math import exp, sqrt
+
+from ipss_bench.similarity.measure import CoRating, Sums
+
+NOISE = 1e-12
+
+
+def sigmoid(t: float) -> float:
+    return 1 / (1 + exp(-t))
+
+
+def denoised(value: float) -> float:
+    """Zero for a ratio that differs from zero only by rounding."""
+    return 0.0 if abs(value) < NOISE else value
+
+
+def cosine_of(xy: float, xx: float, yy: float) -> float:
+    return denoised(xy / sqrt(xx * yy))
+
+
+def centred_terms(r: CoRating, x: float, y: float) -> Sums:
+    """The terms for `centred_cosine_of`, given the two ratings less their centres."""
+    return x * y, x * x, y * y, r.x * r.x, r.y * r.y
+
+
+def centred_cosine_of(sums: Sums) -> float:
+    """Zero where centring left nothing of one item's ratings but rounding noise."""
+    xy, xx, yy, raw_xx, raw_yy = sums
+    return 0.0 if xx < NOISE * raw_xx or yy < NOISE * raw_yy else cosine_of(xy, xx, yy)

@@ -1,0 +1,14 @@
+"""The built-in measures. Each is named by the variable that holds it."""
+
+from types import ModuleType
+
+from ipss_bench.similarity.measure import Measure
+from ipss_bench.similarity.measures import paper, rivals
+
+
+def _measures_in(module: ModuleType) -> dict[str, Measure]:
+    return {name: value for name, value in vars(module).items() if isinstance(value, Measure)}
+
+
+PAPER_MEASURES = _measures_in(paper)
+MEASURES = PAPER_MEASURES | _measures_in(rivals)

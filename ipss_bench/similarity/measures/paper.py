@@ -1,0 +1,109 @@
+"""IPSS and the seven measures that its paper compares it with."""
+
+from math import log, sqrt
+
+from ipss_bench.similarity.maths import centred_cosine_of, centred_terms, cosine_of, denoised, sigmoid
+from ipss_bench.similarity.measure import CoRating, Measure, Pair, Sums
+
+cc = Measure(
+    lambda r: (r.x * r.y, r.x * r.x, r.y * r.y),
+    lambda sums, pair: cosine_of(*sums),
+    symmetric=True,
+    formula="cos(x, y), with norms over co-raters only",
+    source="the paper, Eq. 2; equals Surprise's cosine",
+)
+
+
+def pearson_terms(r: CoRating) -> Sums:
+    return r.x, r.y, r.x * r.y, r.x * r.x, r.y * r.y
+
+
+def pearson(sums: Sums, pair: Pair) -> float:
+    x, y, xy, xx, yy = sums
+    n = pair.n  # multiplying by n rather than dividing keeps whole and half stars exact
+    return centred_cosine_of((n * xy - x * y, n * xx - x * x, n * yy - y * y, n * xx, n * yy))
+
+
+pcc = Measure(
+    pearson_terms,
+    pearson,
+    symmetric=True,
+    formula="cos(x − x̄, y − ȳ), with means over co-raters only",
+    source="the paper, Eq. 3; equals Surprise's pearson",
+)
+
+acc = Measure(
+    lambda r: centred_terms(r, r.x - r.user.mean, r.y - r.user.mean),
+    lambda sums, pair: centred_cosine_of(sums),
+    symmetric=True,
+    formula="cos(x − m, y − m)",
+    source="adjusted cosine; Sarwar et al., 2001",
+)
+
+cpcc = Measure(
+    lambda r: centred_terms(r, r.x - r.scale.mid, r.y - r.scale.mid),
+    lambda sums, pair: centred_cosine_of(sums),
+    symmetric=True,
+    formula="cos(x − mid, y − mid)",
+    source="constrained Pearson; Shardanand and Maes, 1995",
+)
+
+wpcc = Measure(
+    pearson_terms,
+    lambda sums, pair: pearson(sums, pair) * min(pair.n / pair.params.h, 1.0),
+    params={"h": 50},
+    symmetric=True,
+    search={"h": (25, 50, 100, 200)},
+    formula="pcc · min(n / h, 1)",
+    source="significance weighting; Herlocker et al., 1999",
+)
+
+spcc = Measure(
+    pearson_terms,
+    lambda sums, pair: pearson(sums, pair) * sigmoid(pair.n / 2),
+    symmetric=True,
+    formula="pcc · σ(n / 2)",
+    source="Jamali and Ester, 2009",
+)
+
+
+def jmsd_finish(sums: Sums, pair: Pair) -> float:
+    greatest = pair.scale.span**2 if pair.params.normalise else 1.0
+    return pair.n / (pair.i.count + pair.j.count - pair.n) * denoised(1 - sums[0] / (pair.n * greatest))
+
+
+jmsd = Measure(
+    lambda r: ((r.x - r.y) ** 2,),
+    jmsd_finish,
+    params={"normalise": True},
+    symmetric=True,
+    formula="n / (Nᵢ + Nⱼ − n) · (1 − Σ(x − y)² / (n · span²)); normalise: false leaves span² out",
+    source="Bobadilla et al., 2010",
+)
+
+
+def pss(r: CoRating) -> float:
+    proximity = sigmoid(-abs(r.x - r.y))
+    significance = sigmoid(abs(r.x - r.scale.mid) * abs(r.y - r.scale.mid))
+    singularity = sigmoid(-abs((r.x + r.y) / 2 - r.user.mean))
+    return proximity * significance * singularity
+
+
+def raters(pair: Pair) -> float:
+    return sqrt(pair.i.count * pair.j.count)
+
+
+ipss = Measure(
+    {"corated": pss, "activity": lambda r: (pss(r), 1 / log(1 + r.user.count)), "single": pss},
+    {
+        "corated": lambda sums, pair: sums[0] * pair.n / (log(1 + pair.n) * raters(pair)),
+        "activity": lambda sums, pair: sums[0] * sums[1] / raters(pair),
+        "single": lambda sums, pair: sums[0] / (log(1 + pair.n) * raters(pair)),
+    },
+    params={"iif": "corated"},
+    symmetric=True,
+    search={"iif": ("corated", "activity", "single")},
+    formula="PSS · D / √(Nᵢ · Nⱼ), where D is n / ln(1 + n) for iif: corated, Σ 1 / ln(1 + a) for activity, "
+    "1 / ln(1 + n) for single",
+    source="the paper, Eq. 4 to 10",
+)
