@@ -1,0 +1,71 @@
+"""Estimates a run's memory, so that one that cannot fit is refused before it starts."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import psutil
+
+from ipss_bench.data.ratings import Ratings
+from ipss_bench.errors import InputError
+from ipss_bench.evaluation.trials import Trial
+from ipss_bench.similarity.rows import BLOCK_ENTRIES, MIRROR_ENTRIES
+
+GIB = 1 << 30
+_LIBRARIES = 300 << 20
+_MOST_AT_ONCE = 4
+_LARGE = 5_000_000  # ratings; their kernels keep every thread busy from one cell
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def cells_at_once(ratings: Ratings, jobs: int) -> int:
+    return 1 if len(ratings) > _LARGE else min(jobs, _MOST_AT_ONCE)
+
+
+def estimate(
+    ratings: Ratings, test_share: float, trials: Iterable[Trial], cells: int, jobs: int
+) -> dict[str, float]:
+    """Bytes by what needs them, for cells that each hold these trials."""
+    users, items = len(ratings.user_ids), len(ratings.item_ids)
+    predictions = lists = kept = 0.0
+    for trial in trials:
+        predictions += len(ratings) * test_share * (4 * len(trial.ks) + 16) + users * 36 * len(trial.ks)
+        kept += users * (12 * len(trial.ks) + 8)
+        if ranking := trial.ranking:
+            places = (
+                min(users, ranking.users or users)
+                * len(ranking.score)
+                * len(ranking.k)
+                * min(ranking.n[-1], items)
+            )
+            lists, kept = lists + 22 * places, kept + places / 8
+    blocks = 26 * max(BLOCK_ENTRIES, 64 * items) + 4 * min(items**2, MIRROR_ENTRIES)
+    at_once = min(cells, cells_at_once(ratings, jobs))
+    return {
+        "ratings": _LIBRARIES + 64 * len(ratings) + at_once * blocks,
+        "predictions": at_once * predictions,
+        "top-N lists": at_once * lists,
+        "finished cells": cells * kept,
+    }
+
+
+def refuse_if_too_large(needs: dict[str, float], limit_gib: float | None) -> None:
+    limit = limit_gib * GIB if limit_gib else _available()
+    if sum(needs.values()) > limit:
+        largest = max(needs, key=needs.__getitem__)
+        remedy = {
+            "ratings": "Keep fewer ratings with dataset.min_user_ratings or min_item_ratings",
+            "predictions": "Use fewer values of k",
+            "top-N lists": "Sample users with ranking.users, or lower ranking.n",
+            "finished cells": "Use fewer measures, folds or values of k",
+        }[largest]
+        raise InputError(
+            f"this run needs about {sum(needs.values()) / GIB:.2f} GiB of memory, most of it for the "
+            f"{largest}, and {limit / GIB:.2f} GiB is {'allowed' if limit_gib else 'available'}. "
+            f"{remedy}, or set a higher memory_gib."
+        )
+
+
+def _available() -> float:
+    free = psutil.virtual_memory().available + psutil.Process().memory_info().rss
+    container = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.is_file() else ""
+    return min(free, int(container)) if container.isdecimal() else free

@@ -1,0 +1,122 @@
+"""Runs an experiment from its config to its result folder."""
+
+import json
+import os
+import platform
+import shlex
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+import pandas as pd
+import scipy
+
+from ipss_bench import __version__
+from ipss_bench.data.splits import Split
+from ipss_bench.errors import InputError
+from ipss_bench.experiment import memory
+from ipss_bench.experiment.cells import CellStore, identity
+from ipss_bench.experiment.comparison import Findings, compare
+from ipss_bench.experiment.destination import claimed
+from ipss_bench.experiment.folder import FORMAT_VERSION, Results
+from ipss_bench.experiment.paper import paper_experiment
+from ipss_bench.experiment.plan import Plan, make_plan
+from ipss_bench.experiment.workshop import Workshop
+from ipss_bench.knn.engine import Similarity
+from ipss_bench.report.figures import draw_figures
+from ipss_bench.similarity.lookup import is_built_in
+from ipss_bench.similarity.probe import probe
+from ipss_bench.threads import available_cores
+
+Study = Callable[[Plan, Split, Workshop], Findings]
+Draw = Callable[[Results], Mapping[str, bytes]]
+
+
+def run(
+    config: str | os.PathLike[str] | Mapping[str, Any],
+    out: str | os.PathLike[str] | None = None,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    jobs: int | None = None,
+    force: bool = False,
+    fresh: bool = False,
+    scheduler: str | None = None,
+) -> Results:
+    """Runs a config, given as a file or a dict. Files are written only if `out` names a folder.
+
+    The keywords are those of `ipss-bench run`; `overrides` maps dotted keys to values, as `--set` does.
+    """
+    return conduct(make_plan(config, overrides), compare, out, Workshop(None, jobs, fresh, scheduler), force)
+
+
+def conduct(
+    plan: Plan,
+    study: Study,
+    out: str | os.PathLike[str] | None,
+    workshop: Workshop,
+    force: bool = False,
+    draw: Draw = draw_figures,
+    command: str = "run",
+) -> Results:
+    if workshop.jobs is not None and workshop.jobs < 1:
+        raise InputError(f"jobs must be at least 1, not {workshop.jobs}.")
+    folder = None if out is None else Path(out)
+    with claimed(folder, plan.file, force) if folder else nullcontext() as destination:
+        split = plan.divide()
+        _check_before_work(plan, split, workshop)
+        workshop.store = CellStore(folder) if folder else None
+        findings = study(plan, split, workshop)
+        results = Results(findings.tables, _info(plan, split, command) | findings.info, folder)
+        if destination and workshop.store:
+            results = Results(results.tables, destination.publish(results, draw(results)), folder)
+            workshop.store.keep_only(workshop.used)
+        return results
+
+
+def _check_before_work(plan: Plan, split: Split, workshop: Workshop) -> None:
+    if workshop.scheduler is None:
+        test_share = np.count_nonzero(split.tested_in) / len(split.ratings) / split.count
+        cells, jobs = len(plan.entries) * split.count, workshop.jobs or available_cores()
+        needs = memory.estimate(split.ratings, test_share, [plan.trial(plan.entries[0])], cells, jobs)
+        memory.refuse_if_too_large(needs, plan.config.memory_gib)
+    labels = {Similarity(*entry.similarity[:2]): entry.label for entry in plan.entries}
+    for (measure, params, _), label in labels.items():
+        if not is_built_in(measure):
+            probe(measure, dict(params), split.ratings, label)
+
+
+def _info(plan: Plan, split: Split, command: str) -> dict[str, Any]:
+    ratings, config = split.ratings, plan.resolved()
+    sets = [word for key, value in plan.overrides.items() for word in ("--set", f"{key}={_typed(value)}")]
+    return {
+        "format_version": FORMAT_VERSION,
+        "name": plan.name,
+        "command": shlex.join(["ipss-bench", command, plan.file.as_posix(), *sets]) if plan.file else "",
+        "config": json.loads(json.dumps(config)),
+        "labels": [entry.label for entry in plan.entries],
+        "against": plan.against,
+        "headline": plan.headline,
+        "data": {
+            "name": Path(plan.source_name).name,
+            "digest": ratings.digest(),
+            "users": len(ratings.user_ids),
+            "items": len(ratings.item_ids),
+            "ratings": len(ratings),
+            "scale": list(ratings.scale[:2]),
+            "synthetic": plan.config.dataset.name == "synthetic",
+        },
+        "paper": paper_experiment(plan),
+        "identity": identity([split, config, [entry.similarity for entry in plan.entries]]),
+        "versions": {
+            "ipss-bench": __version__,
+            "python": platform.python_version(),
+            **{library.__name__: library.__version__ for library in (numba, np, pd, scipy)},
+        },
+    }
+
+
+def _typed(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, default=lambda other: type(other).__name__)
