@@ -65,6 +65,12 @@ def test_panels_hold_fold_means_at_the_headline_k():
     assert list(precision.sanity) == pytest.approx([0.31, 0.21])
 
 
+def test_popularity_groups_are_in_order_though_the_first_fold_lacks_one():
+    results = made_up()
+    results.tables["popularity"] = results.tables["popularity"].query("fold == 2 or group != '0'")
+    assert list(panels.popularity(results)[0][0].values.index) == ["0", "5-19", "100+"]
+
+
 def test_points_are_drawn_where_the_ticks_say():
     sheet = lay_out(made_up(), "accuracy")
     ipss = next(artist for artist in sheet.figure.artists if artist.get_gid() == "ipss")

@@ -69,6 +69,12 @@ def test_the_conclusion_names_the_winner_the_tests_and_the_losers():
     )
 
 
+def test_a_tuned_run_is_judged_by_its_aim():
+    results = tuned()
+    results.info["config"]["tune"] = {"aim": "mae"}
+    assert conclusions(results)[0].startswith("Errors after tuning: ipss has the best MAE (0.8600).")
+
+
 def test_audits_show_rank_ranges_and_what_unseats_the_winner():
     as_configured, ranks = summary_tables(audit())
     assert cells(as_configured) == [["cc", "1.1000!"], ["ipss", "1.0000*"], ["bias model", "1.0500"]]

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ipss_bench.experiment.folder import Results
 
 _VERDICTS = ("reproduced", "direction only", "inconclusive", "contradicted")
+_LEADING = ("rmse", "ndcg")
 _MOST_NAMED = 4
 
 
@@ -23,9 +24,9 @@ def conclusions(results: Results) -> list[str]:
     if (claims := results.tables.get("claims")) is not None:
         tally = ", ".join(f"{(claims['verdict'] == verdict).sum()} {verdict}" for verdict in _VERDICTS)
         found.append(f"Of the paper's {len(claims)} claims, under this protocol: {tally}.")
+    aim = (results.info.get("config", {}).get("tune") or {}).get("aim")
     for title, standings in headline_standings(results).items():
-        # RMSE for errors and nDCG for lists: the last of each family.
-        leading = [standing for standing in standings if standing.metric != "coverage"][-1:]
+        leading = [standing for standing in standings if standing.metric in ([aim] if aim else _LEADING)]
         found += (f"{title}: {_outcome(standing, results.info.get('against'))}" for standing in leading)
     if (audit := results.tables.get("audit")) is not None:
         found += _audit(audit)

@@ -97,6 +97,8 @@ def audit_grid(audit: pd.DataFrame, metric: str, column: str) -> pd.DataFrame:
 def data_name(results: Results) -> str:
     data = results.info.get("data") or {}
     name = str(data.get("name") or "the ratings")
+    if paper := results.info.get("paper"):
+        return f"{name} ({paper['protocol']} protocol)"
     return f"{name} (synthetic)" if data.get("synthetic") and "synthetic" not in name else name
 
 

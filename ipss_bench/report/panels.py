@@ -46,9 +46,9 @@ Grid = list[list[Panel]]
 
 
 def _panel(title: str, rows: pd.DataFrame, sanity: pd.DataFrame | None, metric: str, x: str) -> Panel:
-    values = means_by(rows, metric, x)
-    if x != "group":
-        values = values.sort_index()
+    # A group of items is named by its range of counts, such as 5-19 or 100+.
+    order = (lambda names: names.str.extract(r"(\d+)", expand=False).astype(int)) if x == "group" else None
+    values = means_by(rows, metric, x).sort_index(key=order)
     line = None
     if sanity is not None and sanity[metric].notna().any():
         level = sanity.groupby(x)[metric].mean() if x in sanity else sanity[metric].mean()

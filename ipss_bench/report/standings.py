@@ -90,7 +90,9 @@ def headline_standings(results: Results) -> dict[str, list[Standing]]:
         title = f"Top {n} by {score.replace('_', ' ')} at k = {k}"
         found[title] = _standings(results, where(rows, k=k, n=n), k=k, n=n, score=score)
     if len(results.tuned):
-        found["After tuning"] = _standings(results, results.tuned)
+        lists = means.sanity_rows(results, "ndcg") if "ndcg" in results.tuned else None
+        title = "Errors" if lists is None else f"Top {headline(results, lists, 'n')}"
+        found[f"{title} after tuning"] = _standings(results, results.tuned)
     return found
 
 
