@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
-from typing import IO
+from typing import IO, NamedTuple
 
 import pyarrow as pa
 import pyarrow.csv
@@ -26,11 +26,21 @@ _FEWEST_LINES = 20
 _MOST_LINES_IN_A_CELL = 1000
 
 
-def text_table(stream: IO[bytes], name: str, options: ReadOptions, least_width: int) -> Table:
-    blocks = _blocks(stream, name, options.encoding)
-    top = next(blocks, "").removeprefix("\ufeff")
+class _Block(NamedTuple):
+    """A run of whole lines."""
+
+    text: str
+    first_line: int
+    lines: int
+
+
+def text_table(text: IO[str], name: str, options: ReadOptions, least_width: int) -> Table:
+    """`text` is to keep bytes that do not decode as surrogates, so that the error can name their line."""
+    blocks = _blocks(text, name, options.encoding)
+    top, _, top_lines = next(blocks, _Block("", 1, 0))
+    top = top.removeprefix("\ufeff")
     # Excel's `sep=;` line is blanked rather than removed, to keep the line numbers.
-    declared = re.match(r'"?sep=(.)"?\n', top)
+    declared = re.match(r'"?sep=([^"\n])"?\n', top)
     top = top[declared.end() - 1 :] if declared else top
     separator = options.separator or (declared[1] if declared else _separator(top, least_width))
     mark = _mark(separator)
@@ -38,28 +48,25 @@ def text_table(stream: IO[bytes], name: str, options: ReadOptions, least_width: 
     head = list(islice(_records(top, mark), HEAD_ROWS))
 
     def batches(first_row: int, width: int, wanted: Sequence[int]) -> Iterator[Batch]:
-        line = head[first_row][0]
-        for block in chain([top.split("\n", line)[line]], (_standard(text, separator) for text in blocks)):
-            lines = block.count("\n")
-            place = partial(_place, name, block, line + 1, mark, width)
+        above = head[first_row][0]
+        first = _Block(top.split("\n", above)[above], above + 1, top_lines - above)
+        others = (block._replace(text=_standard(block.text, separator)) for block in blocks)
+        for block in chain([first], others):
             try:
-                columns = _parse(block, mark, width, wanted)
+                columns = _parse(block.text, mark, width, wanted)
             except pa.ArrowInvalid as error:
-                _check_rows(name, block, line + 1, mark, width)
+                _check_rows(name, block, mark, width)
                 raise InputError(f"{name} cannot be read as a table ({error}). Save it as CSV.") from None
-            if len(columns[0]) < lines and '"' in block:
-                _check_rows(name, block, line + 1, mark, width)  # an open quote swallows rows silently
-            yield Batch(columns, place)
-            line += lines
+            if len(columns[0]) < block.lines and '"' in block.text:
+                _check_rows(name, block, mark, width)  # an open quote swallows rows silently
+            yield Batch(columns, partial(_place, name, block, mark, width))
 
     form = f"text separated by {_SEPARATORS.get(separator, repr(separator))}"
     return Table(name, form, [[cell.strip() for cell in cells] for _, _, cells in head], batches)
 
 
-def _blocks(stream: IO[bytes], name: str, encoding: str) -> Iterator[str]:
-    """Runs of whole lines, starting with a short one."""
-    # Bytes that do not decode are kept as surrogates, so that the error can name their line.
-    text = io.TextIOWrapper(stream, encoding, errors="surrogateescape")
+def _blocks(text: IO[str], name: str, encoding: str) -> Iterator[_Block]:
+    """The whole text, starting with a short block. None ends inside a quoted cell."""
 
     def next_line() -> str:
         line = text.readline(limits.LINE_LENGTH.most + 1)
@@ -81,9 +88,11 @@ def _blocks(stream: IO[bytes], name: str, encoding: str) -> Iterator[str]:
                 f"{name}, line {line} has {cause}. Save the file as plain UTF-8 text, or set `encoding`, "
                 "such as encoding=latin-1 (Western European) or encoding=utf-16 (Excel's Unicode text)."
             )
-        total, line = total + len(block), line + block.count("\n")
+        block = block if block.endswith("\n") else block + "\n"
+        total, lines = total + len(block), block.count("\n")
         limits.FILE_BYTES.check(total, name)
-        yield block if block.endswith("\n") else block + "\n"
+        yield _Block(block, line, lines)
+        line += lines
 
 
 def _mark(separator: str) -> str:
@@ -160,15 +169,15 @@ def _records(block: str, mark: str) -> Iterator[tuple[int, int, list[str]]]:
         start = reader.line_num
 
 
-def _place(name: str, block: str, first_line: int, mark: str, width: int, row: int) -> str:
-    starts = (start for start, _, cells in _records(block, mark) if len(cells) == width)
-    return f"{name}, line {first_line + next(islice(starts, row, None))}"
+def _place(name: str, block: _Block, mark: str, width: int, row: int) -> str:
+    starts = (start for start, _, cells in _records(block.text, mark) if len(cells) == width)
+    return f"{name}, line {block.first_line + next(islice(starts, row, None))}"
 
 
-def _check_rows(name: str, block: str, first_line: int, mark: str, width: int) -> None:
-    lines = block.split("\n")
-    for start, stop, cells in _records(block, mark):
-        place = f"{name}, line {first_line + start}"
+def _check_rows(name: str, block: _Block, mark: str, width: int) -> None:
+    lines = block.text.split("\n")
+    for start, stop, cells in _records(block.text, mark):
+        place = f"{name}, line {block.first_line + start}"
         if stop - start > 1:
             try:
                 list(csv.reader(lines[start:stop], delimiter=mark, strict=True))

@@ -57,7 +57,8 @@ def open_table(
             elif inner.suffix in (".parquet", ".pq"):
                 yield _parquet_table(stream, name)
             else:
-                yield text_table(stream, name, options, least_width)
+                text = stack.enter_context(io.TextIOWrapper(stream, options.encoding, "surrogateescape"))
+                yield text_table(text, name, options, least_width)
     except UnicodeError as error:
         raise InputError(f"{name} is not {options.encoding} text ({error}). Set `encoding`.") from None
     except (*DAMAGE, OSError, pa.ArrowException) as error:
@@ -162,7 +163,10 @@ def _sheet_table(stream: IO[bytes], name: str, sheet: str | int | None) -> Table
     try:
         book = CalamineWorkbook.from_filelike(content)
         titles = book.sheet_names if sheet is None else [_sheet_title(book.sheet_names, sheet, name)]
-        sheets = {title: book.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in titles}
+        sheets = {
+            title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
+            for title in titles
+        }
     except CalamineError as error:
         raise InputError(f"{name} is not a readable workbook ({error}). Save it again, or as CSV.") from None
     heads = {title: _texts(rows[:HEAD_ROWS]) for title, rows in sheets.items()}
