@@ -19,16 +19,13 @@ def available_cores() -> int:
 class Threads:
     def __init__(self, jobs: int | None = None) -> None:
         self.jobs = jobs or available_cores()
-        self._pool = ThreadPoolExecutor(self.jobs)
-
-    def __reduce__(self) -> tuple[type, tuple[int]]:
-        return Threads, (self.jobs,)
+        self._pool, self._process = ThreadPoolExecutor(self.jobs), os.getpid()
 
     def spread(self, work: Callable[[slice], object], costs: np.ndarray) -> None:
         """Calls `work` on slices that cover `costs` in about equal shares."""
         total = int(costs.sum())
         tasks = min(total // _LEAST_TASK_COST, self.jobs * _TASKS_PER_THREAD, len(costs))
-        if tasks <= 1:
+        if tasks <= 1 or os.getpid() != self._process:  # a forked child has none of the threads
             work(slice(0, len(costs)))
             return
         cuts = np.searchsorted(np.cumsum(costs), np.arange(1, tasks) * (total / tasks))

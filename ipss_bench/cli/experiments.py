@@ -45,3 +45,29 @@ def run(
         )
     )
     note(f"Results are in {out}")
+
+
+@commands.command()
+def init(
+    template: Annotated[
+        str, typer.Argument(help="experiment (your own measure), movielens, jester, demo, best, ...")
+    ] = "experiment",
+) -> None:
+    """Write a commented config and a sample measure here. Nothing is overwritten."""
+    from ipss_bench.messages import note
+    from ipss_bench.templates import write_template
+
+    written = write_template(template, Path())
+    for path, is_new in written.items():
+        note(f"Wrote {path}" if is_new else f"Kept {path}, which was already here")
+    note(f"Next: ipss-bench run {next(iter(written))}")
+
+
+@commands.command()
+def measures(
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print the manual's table.")] = False,
+) -> None:
+    """List the built-in measures: name, formula, parameters and source."""
+    from ipss_bench.similarity.listing import as_markdown, as_text
+
+    typer.echo(((as_markdown() if markdown else as_text()) + "\n").encode(), nl=False)

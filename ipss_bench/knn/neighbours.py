@@ -30,7 +30,7 @@ class Neighbours(NamedTuple):
     keys: np.ndarray
     lengths: np.ndarray
 
-    def part(self, rows: slice) -> "Neighbours":
+    def part(self, rows: slice | np.ndarray) -> "Neighbours":
         return Neighbours(self.items[rows], self.keys[rows], self.lengths[rows])
 
     def strongest(self, limit: int | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -88,7 +88,7 @@ def fill_rows(
         for at in range(item_start[i], item_start[i + 1]):
             u, own = rater[at], place[at]
             first, last = np.uint64(own + 1 if upper else user_start[u]), np.uint64(user_start[u + 1])
-            visited += np.int64(last - first)
+            visited += int(np.int64(last - first))
             if table is None:
                 user, x = _user(users[u]), value[own]
                 x_residual = x - mean - user.bias - item_i.bias

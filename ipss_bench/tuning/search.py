@@ -9,6 +9,14 @@ Settings = dict[str, Any]
 _Point = tuple[int, ...]
 
 
+def first_candidate(space: Mapping[str, Sequence[Any]], start: Mapping[str, Any]) -> Settings:
+    """`start`'s value of each setting where the grid has it, else the middle one."""
+    return {
+        name: start[name] if name in start and start[name] in axis else axis[len(axis) // 2]
+        for name, axis in space.items()
+    }
+
+
 def search(
     space: Mapping[str, Sequence[Any]],
     start: Mapping[str, Any],
@@ -40,8 +48,7 @@ def search(
             )
 
     first = (
-        axis.index(start[name]) if start.get(name) in axis else len(axis) // 2
-        for name, axis in zip(space, axes, strict=True)
+        axis.index(value) for axis, value in zip(axes, first_candidate(space, start).values(), strict=True)
     )
     attempt(iter([tuple(first)]), 1)
     while True:

@@ -18,7 +18,7 @@ from ipss_bench.evaluation.trials import Trial, evaluate
 from ipss_bench.knn.engine import Engine, Similarity
 from ipss_bench.knn.settings import Predictor
 from ipss_bench.threads import Threads
-from ipss_bench.tuning.search import Settings, search
+from ipss_bench.tuning.search import Settings, first_candidate, search
 from ipss_bench.tuning.settings import ERROR_SPACE, LIST_SPACE, START, Space, Tune
 from ipss_bench.validation import validated
 
@@ -66,6 +66,15 @@ class Tuner(NamedTuple):
             return Trial(similarity, predictor, (), ranking)
         return Trial(similarity, predictor, ranking.k, None, self.covered_only)
 
+    def start(self) -> Settings:
+        usual = {
+            **dict(self.predictor),
+            **dict(self.similarity.adjustment),
+            **START,
+            **self.similarity.settings(),
+        }
+        return first_candidate(self.space(), usual)
+
     def choose(self, validation: Fold, threads: Threads) -> tuple[Settings, float]:
         """The best settings and their loss."""
 
@@ -83,13 +92,7 @@ class Tuner(NamedTuple):
             ]
             return [-aim if self.tune.ranks else aim for aim in aims]
 
-        start = {
-            **dict(self.predictor),
-            **dict(self.similarity.adjustment),
-            **START,
-            **self.similarity.settings(),
-        }
-        return search(self.space(), start, self.tune.budget, losses)
+        return search(self.space(), self.start(), self.tune.budget, losses)
 
 
 def tune_and_test(tuner: Tuner, fold: Fold, threads: Threads) -> list[Tally]:

@@ -3,7 +3,7 @@
 from types import ModuleType
 
 from ipss_bench.similarity.measure import Measure
-from ipss_bench.similarity.measures import paper, rivals
+from ipss_bench.similarity.measures import ours, paper, rivals
 
 
 def _measures_in(module: ModuleType) -> dict[str, Measure]:
@@ -11,4 +11,4 @@ def _measures_in(module: ModuleType) -> dict[str, Measure]:
 
 
 PAPER_MEASURES = _measures_in(paper)
-MEASURES = PAPER_MEASURES | _measures_in(rivals)
+MEASURES = PAPER_MEASURES | _measures_in(rivals) | _measures_in(ours)

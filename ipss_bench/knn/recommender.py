@@ -1,0 +1,102 @@
+"""A fitted recommender that answers many questions. It speaks in positions; `ItemKNN` adds the ids."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ipss_bench.knn.engine import KEPT_ENTRIES, Engine, Similarity, fits_in_memory
+from ipss_bench.knn.neighbours import Neighbours
+from ipss_bench.knn.predictions import Pairs, Predictions
+from ipss_bench.knn.rules import fallbacks, settle
+from ipss_bench.knn.settings import Predictor, Score
+from ipss_bench.knn.tiles import Tiles, tile_count, tiled
+from ipss_bench.knn.top_n import Audience, TopLists
+from ipss_bench.similarity.training import Training
+from ipss_bench.threads import Threads
+
+
+class Recipe(NamedTuple):
+    similarity: Similarity
+    predictor: Predictor
+    k: int
+    score: Score
+
+
+class Recommender:
+    """With `keep`, neighbour lists are computed now if they fit in memory; else for each question."""
+
+    def __init__(self, training: Training, recipe: Recipe, threads: Threads, keep: bool) -> None:
+        similarity, predictor = recipe.similarity, recipe.predictor
+        self.recipe, self._training, self._threads = recipe, training, threads
+        self._engine = Engine(training, similarity, threads, similarity.adjustment.needs_counts)
+        self._ordering = predictor.ordering(similarity.adjustment)
+        self._rule = self._engine.rule(predictor, similarity.adjustment)
+        self._is_global = predictor.neighbours == "global"
+        self._kept = (
+            list(self._engine.neighbours(self._ordering)) if keep and fits_in_memory(training) else None
+        )
+
+    def predict(self, users: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The predictions, and which of them are fallbacks. A position of -1 is an unknown id."""
+        training, predictor = self._training, self.recipe.predictor
+        raw, known = np.full((len(users), 1), np.nan, np.float32), (users >= 0) & (items >= 0)
+        raw[known] = self._predictions(users[known], items[known]).raw
+        fallback = fallbacks(training, predictor.chosen_fallback, users, items)
+        return settle(raw, fallback, training.scale, predictor.round)[:, 0], np.isnan(raw[:, 0])
+
+    def top(self, users: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
+        """Items and scores by user and place, with item -1 after the end of a list. `users` is sorted."""
+        recipe, audience = self.recipe, Audience(self._training, users)
+        top = TopLists(
+            audience, self._rule, [recipe.score], [recipe.k], n, self._is_global, self._ordering.tie_seed
+        )
+        for rows, tiles in self._tiles():
+            top.consume(tiles, rows, self._threads)
+        return top.items()[:, 0, 0], top.scores()[:, 0, 0]
+
+    def reasons(self, users: np.ndarray, items: np.ndarray, count: int) -> np.ndarray:
+        """For each pair, the most similar of the rated items that its score was made from, then -1."""
+        places = self._predictions(users, items, count).reasons
+        return np.where(places < 0, -1, self._training.index.item.view(np.int32)[places])
+
+    def similar(self, items: np.ndarray, n: int | None, signed: bool = False) -> list[np.ndarray]:
+        """Item, neighbour and similarity, by item and then strongest first. `signed` keeps negatives."""
+        ordering = self._ordering._replace(keep_negatives=True)
+        found = [(np.zeros(0, np.uint32), np.zeros(0, np.uint32), np.zeros(0, np.float32))]
+        for neighbours in self._engine.neighbours(ordering, items) if signed else self._neighbours(items):
+            found.append(neighbours.part(np.flatnonzero(np.isin(neighbours.items, items))).strongest(n))
+        columns = [np.concatenate(column) for column in zip(*found, strict=True)]
+        order = np.argsort(columns[0], kind="stable")
+        return [column[order] for column in columns]
+
+    def _predictions(self, users: np.ndarray, items: np.ndarray, reasons: int = 0) -> Predictions:
+        pairs = Pairs.of(self._training, users, items)
+        predictions = Predictions(
+            self._training, pairs, self._rule, [self.recipe.k], self._is_global, reasons
+        )
+        for neighbours in self._neighbours(predictions.items):
+            predictions.consume(neighbours, self._threads)
+        return predictions
+
+    def _neighbours(self, items: np.ndarray | None) -> Iterable[Neighbours]:
+        return self._kept if self._kept is not None else self._engine.neighbours(self._ordering, items)
+
+    def _tiles(self) -> Iterator[tuple[Neighbours | None, Tiles]]:
+        if self._kept_tiles is not None:
+            yield None, self._kept_tiles
+            return
+        for neighbours in self._neighbours(None):
+            yield from tiled(neighbours, self._training.item_count, self._threads)
+
+    @cached_property
+    def _kept_tiles(self) -> Tiles | None:
+        size = self._training.item_count
+        if self._kept is None or size**2 > 2 * KEPT_ENTRIES:
+            return None
+        ends = np.cumsum([0, *(tile_count(len(neighbours.items)) for neighbours in self._kept)])
+        tiles = Tiles.blank(ends[-1], size)
+        for neighbours, first, last in zip(self._kept, ends, ends[1:], strict=False):
+            tiles.part(slice(first, last)).fill(neighbours, self._threads)
+        return tiles
