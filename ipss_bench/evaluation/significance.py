@@ -66,9 +66,17 @@ def estimates(folds: Sequence[Tally]) -> Estimates:
 
 def infer(value: np.ndarray, influence: np.ndarray, clusters: np.ndarray) -> Inference:
     """A two-sided t test of any smooth function of estimates, from its value and influence [user, ...]."""
+    squares = np.einsum("u...,u...->...", influence, influence, dtype=np.float64)
+    return infer_from_squares(value, squares, clusters)
+
+
+def infer_from_squares(
+    value: np.ndarray, squares: np.ndarray, clusters: np.ndarray, level: float = LEVEL
+) -> Inference:
+    """The same, from the sum of the users' squared influences."""
     freedom = np.where(clusters > 1, clusters - 1, np.nan)
-    error = np.sqrt(np.einsum("u...,u...->...", influence, influence, dtype=np.float64) * clusters / freedom)
-    margin = stdtrit(freedom, (1 + LEVEL) / 2) * error
+    error = np.sqrt(squares * clusters / freedom)
+    margin = stdtrit(freedom, (1 + level) / 2) * error
     with np.errstate(invalid="ignore", divide="ignore"):
         p_value = np.where(value == 0, 1.0, 2 * stdtr(freedom, -np.abs(value) / error))
     return Inference(value - margin, value + margin, p_value)
@@ -84,14 +92,19 @@ def holm(p_values: np.ndarray) -> np.ndarray:
     return adjusted
 
 
-def significance(tallies: Mapping[str, Sequence[Tally]], against: str) -> pd.DataFrame:
-    """Each measure, given as its tally on each fold, against one of them."""
+def significance(
+    tallies: Mapping[str, Sequence[Tally]], against: str, known: Mapping[str, Estimates] | None = None
+) -> pd.DataFrame:
+    """Each measure, given as its tally on each fold, against one of them.
+
+    Estimates are large, so unless the caller has them all in `known`, only two are held at a time.
+    """
     labels = [label for label in tallies if label != against]
     if not labels:
         return pd.DataFrame(columns=COLUMNS)
-    reference, found = estimates(tallies[against]), []
+    reference, found = known[against] if known else estimates(tallies[against]), []
     for label in labels:
-        own = estimates(tallies[label])
+        own = known[label] if known else estimates(tallies[label])
         difference = own.values - reference.values
         found.append([difference, *infer(difference, own.influence - reference.influence, own.clusters)])
     difference, low, high, p_value = np.transpose(found, (1, 0, 2))

@@ -8,12 +8,14 @@ import pandas as pd
 from ipss_bench.data.splits import Split
 from ipss_bench.evaluation.baselines import baselines
 from ipss_bench.evaluation.settings import Ranking
-from ipss_bench.evaluation.significance import significance
+from ipss_bench.evaluation.significance import estimates, significance
 from ipss_bench.evaluation.trials import evaluate
 from ipss_bench.experiment import tables
 from ipss_bench.experiment.cells import Work
 from ipss_bench.experiment.plan import Plan
 from ipss_bench.experiment.workshop import Workshop, only
+from ipss_bench.paper.protocols import paper_experiment
+from ipss_bench.paper.verdicts import claims_table
 from ipss_bench.tuning.tuner import tune_and_test
 
 
@@ -48,4 +50,8 @@ def compare(plan: Plan, split: Split, workshop: Workshop) -> Findings:
     found = {name: table for name, table in found.items() if len(table)} | tables.baseline_tables(
         only(cells[None])
     )
-    return Findings(found | {"significance": significance(tallies, plan.against)}, {})
+    known = None
+    if paper := paper_experiment(plan):
+        known = {label: estimates(folds) for label, folds in tallies.items()}
+        found["claims"] = claims_table(paper["dataset"], known)
+    return Findings(found | {"significance": significance(tallies, plan.against, known)}, {})

@@ -22,10 +22,10 @@ from ipss_bench.experiment.cells import CellStore, identity
 from ipss_bench.experiment.comparison import Findings, compare
 from ipss_bench.experiment.destination import claimed
 from ipss_bench.experiment.folder import FORMAT_VERSION, Results
-from ipss_bench.experiment.paper import paper_experiment
 from ipss_bench.experiment.plan import Plan, make_plan
 from ipss_bench.experiment.workshop import Workshop
 from ipss_bench.knn.engine import Similarity
+from ipss_bench.paper.protocols import paper_experiment
 from ipss_bench.report.figures import draw_figures
 from ipss_bench.similarity.lookup import is_built_in
 from ipss_bench.similarity.probe import probe
