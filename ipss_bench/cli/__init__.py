@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from ipss_bench.cli import data, experiments, recommender, results
+from ipss_bench.cli import audit, data, experiments, recommender, results
 from ipss_bench.errors import BenchError
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (experiments, results, data, recommender):
+for group in (experiments, audit, results, data, recommender):
     app.add_typer(group.commands)
 
 

@@ -3,7 +3,15 @@
 from os import PathLike
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from ipss_bench.data.catalogue import DATASETS
 from ipss_bench.data.options import ReadOptions
@@ -78,6 +86,16 @@ class Split(Strict):
         return {key: getattr(self, key) for key in ("method", *_SPLIT_KEYS[self.method])}
 
 
+class ColdStart(Strict):
+    sides: Annotated[tuple[Literal["item", "user"], ...], BeforeValidator(as_list), Field(min_length=1)] = (
+        "item",
+        "user",
+    )
+    kept: Sizes = (1, 2, 5, 10, 20)
+    cohort: PositiveInt = 100
+    seed: NonNegativeInt = 0
+
+
 class Config(Strict):
     dataset: Annotated[Dataset, BeforeValidator(dataset_keys)]
     split: Annotated[Split, BeforeValidator(split_keys)] = Split()
@@ -90,12 +108,21 @@ class Config(Strict):
     k: Sizes = STEPS_OF_FIVE
     ranking: Ranking | None = Ranking()
     tune: Tune | None = None
+    cold_start: ColdStart | None = None
     memory_gib: PositiveFloat | None = None
 
     @model_validator(mode="after")
     def _aim_is_measured(self) -> Self:
         if self.tune and self.tune.ranks and self.ranking is None:
             raise ValueError(f"tune.aim: {self.tune.aim} needs top-N lists. Remove `ranking: null`.")
+        return self
+
+    @model_validator(mode="after")
+    def _cold_start_stands_alone(self) -> Self:
+        if self.cold_start and self.tune:
+            raise ValueError("cold_start tests fixed settings. Remove `tune`, and set what it chose.")
+        if self.cold_start and self.split != Split():
+            raise ValueError("cold_start divides the ratings in its own way. Remove `split`.")
         return self
 
 

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ipss_bench.errors import InputError
+from ipss_bench.errors import InputError, nearest
 from ipss_bench.evaluation.settings import as_list
 from ipss_bench.knn.engine import Similarity
+from ipss_bench.knn.settings import Adjustment
 from ipss_bench.similarity.lookup import find_measure
 
 MOST_MEASURES = 1000
@@ -54,6 +55,21 @@ def make_entries(measures: Sequence[Any], folder: Path, sweep: bool) -> list[Ent
                 f"measures: the label '{label}' {clash}. Give another with {{name: ..., label: ...}}."
             )
     return entries
+
+
+def with_settings(entries: Sequence[Entry], settings: Mapping[str, Any]) -> list[Entry]:
+    """Gives each setting to every measure that takes it, as `--set measures.iif=single` does."""
+    changed = list(entries)
+    for name, written in settings.items():
+        takes = [[*entry.similarity.measure.params, *Adjustment.model_fields] for entry in entries]
+        if not any(name in known for known in takes):
+            raise InputError(f"measures.{name}: no measure takes it. {nearest(name, chain(*takes))}")
+        for at, entry in enumerate(changed):
+            if name in takes[at]:
+                value = _number(written, entry.similarity.measure.params.get(name))
+                similarity = entry.similarity.changed({name: value})
+                changed[at] = entry._replace(similarity=similarity, given={**entry.given, name: (value,)})
+    return changed
 
 
 def _entry(written: Any, folder: Path) -> tuple[Entry, bool]:

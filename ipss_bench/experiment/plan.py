@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from ipss_bench.evaluation.settings import Ranking
 from ipss_bench.evaluation.trials import Trial
 from ipss_bench.experiment.config import Config, is_file_name
 from ipss_bench.experiment.config_file import overridden, read_config
-from ipss_bench.experiment.entries import Entry, make_entries
+from ipss_bench.experiment.entries import Entry, make_entries, with_settings
 from ipss_bench.similarity.measures import MEASURES
 from ipss_bench.tuning.tuner import Tuner
 from ipss_bench.validation import validated
@@ -42,6 +42,14 @@ class Plan:
             key: min(sizes, key=lambda size: abs(size - HEADLINE_SIZE))
             for key, sizes in (("k", config.k), ("n", ns))
         }
+
+    def at_headline(self) -> "Plan":
+        """The plan with only the k and N that summaries show."""
+        k, ranking = self.headline["k"], self.config.ranking
+        if ranking:
+            nearest_k = min(ranking.k, key=lambda size: abs(size - k))
+            ranking = ranking.model_copy(update={"k": (nearest_k,), "n": (self.headline["n"],)})
+        return replace(self, config=self.config.model_copy(update={"k": (k,), "ranking": ranking}))
 
     def trial(self, entry: Entry) -> Trial:
         config = self.config
@@ -116,9 +124,12 @@ def make_plan(
 ) -> Plan:
     file = None if isinstance(source, Mapping) else Path(source)
     settings = source if isinstance(source, Mapping) else read_config(Path(source))
+    keys = dict(overrides or {})
+    parameters = {key.partition(".")[2]: keys.pop(key) for key in [*keys] if key.startswith("measures.")}
     try:
-        config = validated(Config, overridden(settings, overrides or {}))
+        config = validated(Config, overridden(settings, keys))
         entries = make_entries(config.measures, file.parent if file else Path(), sweep=config.tune is None)
+        entries = with_settings(entries, parameters)
         plan = Plan(config, entries, _against(config.against, entries), file, overrides or {})
         for entry in entries if config.tune else ():
             plan.tuner(entry).check()

@@ -19,6 +19,7 @@ from ipss_bench.data.splits import Split
 from ipss_bench.errors import InputError
 from ipss_bench.experiment import memory
 from ipss_bench.experiment.cells import CellStore, identity
+from ipss_bench.experiment.cold_start import cold_start
 from ipss_bench.experiment.comparison import Findings, compare
 from ipss_bench.experiment.destination import claimed
 from ipss_bench.experiment.folder import FORMAT_VERSION, Results
@@ -49,7 +50,9 @@ def run(
 
     The keywords are those of `ipss-bench run`; `overrides` maps dotted keys to values, as `--set` does.
     """
-    return conduct(make_plan(config, overrides), compare, out, Workshop(None, jobs, fresh, scheduler), force)
+    plan = make_plan(config, overrides)
+    study = cold_start if plan.config.cold_start else compare
+    return conduct(plan, study, out, Workshop(None, jobs, fresh, scheduler), force)
 
 
 def conduct(

@@ -20,7 +20,7 @@ class Finding(NamedTuple):
     high: float
 
 
-def curve_keys(metric: str, score: str = "prediction") -> list[Key]:
+def curve_keys(metric: str, score: str | None = "prediction") -> list[Key]:
     return [
         Key(metric, size) if metric in ERRORS else Key(metric, _LIST_K, size, score) for size in STEPS_OF_FIVE
     ]
