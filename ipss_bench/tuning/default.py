@@ -18,7 +18,7 @@ from ipss_bench.threads import Threads
 from ipss_bench.tuning.settings import Tune
 from ipss_bench.tuning.tuner import Tuner, validation_parts
 
-SHORTLISTS = {"rmse": ("ipss_plus", "pearson_baseline"), "ndcg": ("rp3beta", "asymmetric_cosine")}
+SHORTLISTS = {"rmse": ("ipss_plus", "pearson_baseline"), "ndcg": ("asymmetric_cosine", "rp3beta")}
 BUDGET = 24
 _VALIDATION_USERS = 2000
 _FEWEST_RATINGS, _MOST_RATINGS = 500, 1_000_000

@@ -13,7 +13,7 @@ Space = dict[str, tuple[Any, ...]]
 ERROR_SPACE: Space = {
     "rule": ("weighted_mean", "mean_centred", "baseline"),
     "exponent": (0.5, 1, 1.5, 2, 3),
-    "damping": (0, 0.1, 0.3, 1, 3),
+    "damping": (0, 0.03, 0.1, 0.3, 1, 3),
     "k": (10, 20, 40, 80, 160),
     "shrinkage": (0, 25, 100, 400),
     "negatives": ("drop", "keep"),

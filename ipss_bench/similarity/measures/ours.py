@@ -1,18 +1,30 @@
-"""Measures of this project's own. They are not the paper's."""
+"""This project's own measure. It grew from IPSS, but it is not the paper's."""
 
 from math import log
 
-from ipss_bench.similarity.maths import cosine_of
+from ipss_bench.similarity.maths import centred_cosine_of, centred_terms
 from ipss_bench.similarity.measure import CoRating, Measure, Pair, Sums
-from ipss_bench.similarity.measures.paper import pss, raters
+from ipss_bench.similarity.measures.paper import pss
 
 
 def ipss_plus_terms(r: CoRating) -> Sums:
-    return pss(r), r.x_residual * r.y_residual, r.x_residual**2, r.y_residual**2
+    closeness = pss(r) / (log(1 + r.user.count) if r.params.activity else 1.0)
+    return (closeness,) + centred_terms(r, r.x_residual, r.y_residual)
 
 
 def ipss_plus_finish(sums: Sums, pair: Pair) -> float:
-    return sums[0] / (log(1 + pair.n) * raters(pair)) * max(cosine_of(*sums[1:]), 0.0) ** 0.5
+    overlap = sums[0] / (pair.i.count * pair.j.count) ** pair.params.popularity
+    agreement = centred_cosine_of(sums[1:]) * pair.n / (pair.n + pair.params.doubt) + pair.params.prior
+    return overlap**pair.params.power * agreement if agreement > 0 else 0.0
 
 
-ipss_plus = Measure(ipss_plus_terms, ipss_plus_finish, symmetric=True, formula="", source="")
+ipss_plus = Measure(
+    ipss_plus_terms,
+    ipss_plus_finish,
+    params={"power": 2, "prior": 0.1, "doubt": 20, "popularity": 0.67, "activity": True},
+    symmetric=True,
+    search={"power": (0, 0.5, 1, 2, 3, 4), "prior": (0, 0.1, 0.3)},
+    formula="(Σ [PSS's term / ln(1 + a)] / (Nᵢ · Nⱼ)^popularity)^power · max(cos(x − bᵤᵢ, y − bᵤⱼ) · "
+    "n / (n + doubt) + prior, 0); activity: false leaves ln(1 + a) out",
+    source="ours, not the paper's",
+)
