@@ -204,8 +204,10 @@ def nhsm(t, i, j, co):
     return pss(t, co) * len(co) / (t.count(i) * t.count(j)) * preference
 
 
-def ipss_plus(t, i, j, co):
-    return ipss(t, i, j, co, iif="single") * sqrt(max(residual_cosine(t, i, j, co), 0))
+def ipss_plus(t, i, j, co, power=2, prior=0.1, doubt=20, popularity=0.67, activity=True):
+    closeness = sum(pss(t, [c]) / (log(1 + c.a) if activity else 1) for c in co)
+    agreement = residual_cosine(t, i, j, co) * len(co) / (len(co) + doubt) + prior
+    return (closeness / (t.count(i) * t.count(j)) ** popularity) ** power * max(agreement, 0)
 
 
 MEASURES = {
