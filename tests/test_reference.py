@@ -8,10 +8,12 @@ import reference
 from small_folds import (
     LEVELS,
     NS,
+    RANKING,
     SmallFold,
     assert_rows,
     assert_same_similarities,
     engine_similarities,
+    frame,
 )
 
 import ipss_bench as ib
@@ -108,6 +110,28 @@ def test_options_on_random_ratings(kind, turn):
     fold, chance = SmallFold.random(kind, turn), random.Random(f"{kind} {turn}")
     name = chance.choice(["cc", "pcc", "acc", "cpcc", "jaccard", "ipss", "rp3beta"])
     assert_options_agree(fold, name, **drawn_options(fold, turn, chance))
+
+
+@pytest.mark.parametrize("data", [*REAL, "signed"])
+@pytest.mark.parametrize("turn", range(4))
+def test_item_knn_gives_the_reference_answers_and_those_of_a_run(folds, data, turn):
+    fold, name, score = folds(data), ["pcc", "rp3beta", "ipss", "cc"][turn], RANKING["score"][turn % 2]
+    options = drawn_options(fold, turn, None)
+    # A shuffle is drawn over all of a data set's items, and the model is not shown the test set's.
+    predictor, adjustment = options["predictor"] | {"ties": "id"}, options["adjustment"]
+    model = ib.ItemKNN(name, 3, precompute=turn < 2, score=score, **predictor, **adjustment).fit(fold.ratings)
+    sims = reference.similarities(fold.training, reference.MEASURES[name], **adjustment)
+    slow, pairs = reference.Recommender(fold.training, sims, **predictor), frame(fold.test)
+
+    predictions = model.predict(pairs.user, pairs.item)
+    assert predictions == pytest.approx([slow.predict(*pair, 3)[0] for pair in fold.test], abs=2e-6)
+    run = ib.run(fold.config(measures=[{"name": name, **adjustment}], predictor=predictor, k=3))
+    assert run.accuracy.mae.tolist() == pytest.approx([(pairs.rating - predictions).abs().mean()])
+    for user, rated in list(fold.training.of_user.items())[::5]:
+        unrated = fold.training.of_item.keys() - rated.keys()
+        assert model.recommend(user, 6).item.tolist() == slow.top(user, unrated, 3, score)[:6]
+    for item in fold.training.of_item:
+        assert model.similar(item, 4).item.tolist() == [j for j, _ in slow.lists[item][:4]]
 
 
 @pytest.mark.parametrize("data", [*REAL, "negative"])
