@@ -75,13 +75,22 @@ def test_a_tuned_run_is_judged_by_its_aim():
     assert conclusions(results)[0].startswith("Errors after tuning: ipss has the best MAE (0.8600).")
 
 
+def test_cold_start_marks_significance_for_each_side_and_count():
+    results = cold_start()
+    tests = [("user", 5, "rmse", "cc", 0.1, 0.001), ("item", 5, "rmse", "cc", 0.1, 0.5)]
+    results.tables["cold-start-significance"] = table("side kept metric measure difference p_holm", tests)
+    items, users, *_ = summary_tables(results)
+    assert cells(items)[0] == ["cc", "2.2000!", "1.4000!", "1.2500!"]
+    assert cells(users)[0] == ["cc", "2.2000!", "1.4000-!", "1.2500!"]
+
+
 def test_audits_show_rank_ranges_and_what_unseats_the_winner():
     as_configured, ranks = summary_tables(audit())
     assert cells(as_configured) == [["cc", "1.1000!"], ["ipss", "1.0000*"], ["bias model", "1.0500"]]
     assert cells(ranks) == [["cc", "2 (1 to 2)"], ["ipss", "1 (1 to 2)"]]
     [sentence] = conclusions(audit())
     assert "1 of 2 variants" in sentence
-    assert "ipss, but not under negatives: keep" in sentence
+    assert "ipss is first, but not under negatives: keep" in sentence
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ def draw_panels(grid: Grid, labels: Sequence[str], stressed: str | None, name: C
     panels = [panel for row in grid for panel in row]
     shown = list(dict.fromkeys(label for panel in panels for label in panel.values))
     looks = styles(list(dict.fromkeys([*labels, *shown])), stressed)
-    sanity = {panel.sanity_name: SANITY for panel in panels if panel.sanity is not None}
+    sanity = {panel.sanity_name: SANITY[panel.sanity_name] for panel in panels if panel.sanity is not None}
     if panels[0].is_by_fold:
         return _dots(panels, looks, sanity, stressed)
     legend = {name(label): looks[label] for label in shown} | sanity
@@ -110,7 +110,7 @@ def _curves(
     for label, marked in marked_points(panel.values, _COINCIDING * np.ptp(y_scale.limits)).items():
         sheet.line(xs, y_scale(panel.values[label]), markevery=marked, gid=label, **looks[label])
     if panel.sanity is not None:
-        sheet.line(xs, y_scale(panel.sanity), gid=panel.sanity_name, **SANITY)
+        sheet.line(xs, y_scale(panel.sanity), gid=panel.sanity_name, **SANITY[panel.sanity_name])
 
 
 def marked_points(values: pd.DataFrame, tolerance: float) -> dict[str, list[int]]:
@@ -159,5 +159,10 @@ def _dots(
                 sheet.line(scale(values.sort_values()), [y] * len(values), **folds)
             sheet.line([scale(values.mean())], [y], gid=label, **looks[label] | {"markersize": 7})
         if panel.sanity is not None:
-            sheet.line([scale(panel.sanity.mean())] * 2, [top, bottom], gid=panel.sanity_name, **SANITY)
+            sheet.line(
+                [scale(panel.sanity.mean())] * 2,
+                [top, bottom],
+                gid=panel.sanity_name,
+                **SANITY[panel.sanity_name],
+            )
     return sheet

@@ -21,7 +21,8 @@ _MOST_NAMED = 4
 
 def conclusions(results: Results) -> list[str]:
     found = [results.info["verdict"]] if results.info.get("verdict") else []
-    if (claims := results.tables.get("claims")) is not None:
+    # A cold-start run's verdict already states its claims.
+    if (claims := results.tables.get("claims")) is not None and "cold-start" not in results.tables:
         tally = ", ".join(f"{(claims['verdict'] == verdict).sum()} {verdict}" for verdict in _VERDICTS)
         found.append(f"Of the paper's {len(claims)} claims, under this protocol: {tally}.")
     aim = (results.info.get("config", {}).get("tune") or {}).get("aim")
@@ -39,10 +40,10 @@ def conclusions(results: Results) -> list[str]:
     return found
 
 
-def _listed(names: Sequence[str], noun: str = "measures") -> str:
+def _listed(names: Sequence[str], noun: str = "measures", link: str = "and") -> str:
     if len(names) > _MOST_NAMED:
         return f"{len(names)} {noun}"
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    return f" {link} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _outcome(standing: Standing, against: str | None) -> str:
@@ -50,7 +51,8 @@ def _outcome(standing: Standing, against: str | None) -> str:
     if not best:
         return f"no measure has a value of {standing.name}."
     verb = "has" if is_alone else "has the best" if len(best) == 1 else "share the best"
-    sentences = [f"{_listed(best)} {verb} {standing.name} ({number(standing.values[best[0]])})."]
+    value = number(standing.values[best[0]])
+    sentences = [f"{_listed(best)} {verb} {standing.name} {value if is_alone else f'({value})'}."]
     if standing.tests is not None:
         differences = standing.differences
         sides = {
@@ -72,7 +74,8 @@ def _outcome(standing: Standing, against: str | None) -> str:
 
 
 def _audit(audit: pd.DataFrame) -> Iterator[str]:
-    for metric in audit["metric"].unique():
+    # The other metrics of each family would repeat these sentences.
+    for metric in sorted({"rmse", "precision"} & set(audit["metric"]), reverse=True):
         ranks = means.audit_grid(audit, metric, "rank").dropna(axis=1, how="all")
         first, others = ranks.iloc[0], ranks.iloc[1:]
         leaders = list(first.index[first == first.min()])
@@ -81,8 +84,10 @@ def _audit(audit: pd.DataFrame) -> Iterator[str]:
         moving = (others.notna() & others.ne(first)).any(axis=1).sum()
         unseating = list(others.index[others[leaders].min(axis=1) > 1])
         name = means.METRIC_NAMES[metric]
-        fate = f"not under {_listed(unseating, 'of them')}" if unseating else "and under all of them"
+        fate = (
+            f"but not under {_listed(unseating, 'of them', 'or')}" if unseating else "and under all of them"
+        )
         yield (
             f"{name}: {moving} of {len(others)} variants move a rank. "
-            f"First as configured is {_listed(leaders)}, {'but ' if unseating else ''}{fate}."
+            f"As configured {_listed(leaders)} {'is' if len(leaders) == 1 else 'are'} first, {fate}."
         )

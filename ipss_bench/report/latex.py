@@ -39,7 +39,7 @@ _ESCAPES = {
 }
 _IN_EVERY_FONT = re.compile("[ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿČčŁłŒœŠšŽž–—]")
 # What fits an article's page in small type, in characters and lines.
-_PAGE_WIDTH, _PAGE_LINES = 76, 44
+_PAGE_WIDTH, _PAGE_LINES = 80, 46
 _LONGEST_UNWRAPPED = 24
 
 
@@ -60,6 +60,10 @@ def _cell(cell: Cell, align: str) -> str:
     text = escape(cell.text)
     if align == "r":
         text = re.sub(r"-(?=\d)", "$-$", text)
+    # A setting such as predictor.neighbours=global has no space to break at.
+    text = re.sub(r"(?<=[a-z]\.)(?=[a-z]+=)", r"\\allowbreak ", text)
+    if len(cell.text) > _LONGEST_UNWRAPPED:
+        text = rf"\rightskip=0pt plus 1fil\relax {text}"
     if BEST in cell.marks:
         text = rf"\textbf{{{text}}}"
     marks = cell.marks.replace(BEST, "")
@@ -72,16 +76,15 @@ def _lines(rows: Sequence[Sequence[Cell]], align: str) -> list[str]:
 
 def _columns(table: Table) -> tuple[str, int]:
     """The column specification, with prose wrapped to fit the page, and the lines that a row may take."""
-    lengths = [max(len(cell.text) for cell in column) for column in zip(*table.rows, strict=True)]
+    columns = zip(table.header, *([cell.text for cell in row] for row in table.rows), strict=True)
+    lengths = [max(map(len, column)) for column in columns]
     prose = [length for length in lengths if length > _LONGEST_UNWRAPPED]
-    room = max(_LONGEST_UNWRAPPED, _PAGE_WIDTH - sum(lengths) + sum(prose) - 4 * len(lengths))
+    room = max(_LONGEST_UNWRAPPED, _PAGE_WIDTH - sum(lengths) + sum(prose) - 3 * len(lengths))
     if sum(prose) <= room:
         return table.align, 1
-    specification = "".join(
-        rf"p{{{room * length / sum(prose) / _PAGE_WIDTH:.2f}\linewidth}}" if length in prose else align
-        for length, align in zip(lengths, table.align, strict=True)
-    )
-    return specification, sum(prose) // room + 1
+    wrapped = rf"p{{{room / len(prose) / _PAGE_WIDTH:.2f}\linewidth}}"
+    specification = (wrapped if n in prose else align for n, align in zip(lengths, table.align, strict=True))
+    return "".join(specification), max(prose) * len(prose) // room + 1
 
 
 def _floats(results: Results, table: Table) -> Iterator[str]:
@@ -100,7 +103,7 @@ def _floats(results: Results, table: Table) -> Iterator[str]:
         yield "\n".join(
             [
                 r"\begin{table}[htbp]",
-                r"\centering\small",
+                r"\centering\footnotesize",
                 rf"\caption{{{' '.join([f'{escape(title)}.', *key, escape(table.note)]).strip()}}}",
                 r"\smallskip",
                 rf"\begin{{tabular}}{{{columns}}}",

@@ -7,7 +7,9 @@ import pandas as pd
 from ipss_bench.report import means
 from ipss_bench.report.sheet import WIDTH, Sheet, widest
 
-_CELL_WIDTH, _CELL_HEIGHT, _GAP = 0.3, 0.18, 0.25
+# Two by two, to fit a page. nDCG ranks the measures much as precision does.
+_METRICS = (means.ERRORS, ("precision", "recall"))
+_CELL_WIDTH, _CELL_HEIGHT, _GAP = 0.28, 0.18, 0.25
 # By places moved. Rises are light and falls dark, so that they differ in greyscale too.
 _RISES = ("#c6e2f5", "#9ccbeb", "#6fb1df")
 _FALLS = ("#c8682a", "#a8440f", "#7f2704")
@@ -16,7 +18,7 @@ _UNMOVED = "#f4f4f4"
 
 def draw_ranks(audit: pd.DataFrame, title: str, stressed: str | None) -> Sheet:
     present = set(audit["metric"])
-    bands = [[metric for metric in family if metric in present] for family in (means.ERRORS, means.TOP_N)]
+    bands = [[metric for metric in family if metric in present] for family in _METRICS]
     bands = [band for band in bands if band]
     ranks = {metric: means.audit_grid(audit, metric, "rank") for band in bands for metric in band}
     variants = [list(dict.fromkeys(row for metric in band for row in ranks[metric].index)) for band in bands]

@@ -18,6 +18,7 @@ _COLUMNS = {
     "tuned": ("measure settings", "fold"),
     "audit": ("choice value measure metric", "result rank"),
     "audit-claims": ("claim nearest", "holds readings paper measured"),
+    "cold-start-significance": ("side metric measure", "kept difference p_holm"),
     "cold-start": ("side measure", "kept mae rmse coverage recall"),
 }
 _INFO_KEYS = ("name", "command", "config", "data", "versions")

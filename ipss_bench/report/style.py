@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from itertools import count
 from typing import Any
 
+from ipss_bench.report.means import SANITY_NAMES
+
 Style = dict[str, Any]
 
 _DASHED, _DOTTED, _DASH_DOT = (0, (4, 1.5)), (0, (1, 1.2)), (0, (4, 1.2, 1, 1.2))
@@ -22,7 +24,10 @@ _COLOURS = ("#1b2a6b", "#d55e00", "#5f7f1a", "#b5179e", "#00796b", "#a68a00", "#
 _MARKERS = ("*", "<", "h", ">", "d", "X", "P", "1")
 _DASHES = ("solid", _DASHED, _DASH_DOT)
 
-SANITY: Style = {"color": "black", "linestyle": (0, (6, 2)), "linewidth": 1.1, "marker": "", "zorder": 2}
+SANITY: dict[str, Style] = {
+    name: {"color": "black", "linestyle": (0, dashes), "linewidth": 1.1, "marker": "", "zorder": 2}
+    for name, dashes in zip(SANITY_NAMES.values(), [(6, 2), (6, 1.5, 1, 1.5)], strict=True)
+}
 
 
 def styles(labels: Sequence[str], stressed: str | None) -> dict[str, Style]:

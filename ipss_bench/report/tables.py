@@ -89,10 +89,18 @@ def _standings(title: str, standings: Sequence[Standing], note: str = "") -> Tab
     return Table(title, header, "l" + "r" * len(standings), rows, sanity, note)
 
 
-def _by_count(panel: panels.Panel) -> Table:
+def _by_count(panel: panels.Panel, tests: pd.DataFrame | None = None) -> Table:
     """A panel's numbers, with a column for each count of training ratings."""
-    sanity = {} if panel.sanity is None else panel.sanity
-    standings = [Standing(panel.metric, str(x), row, sanity.get(x)) for x, row in panel.values.iterrows()]
+    standings = [
+        Standing(
+            panel.metric,
+            str(count),
+            values,
+            None if panel.sanity is None else panel.sanity[count],
+            None if tests is None else means.where(tests, metric=panel.metric, kept=count),
+        )
+        for count, values in panel.values.iterrows()
+    ]
     return _standings(
         f"{means.METRIC_NAMES[panel.metric]} by {panel.x_name.lower()}: {panel.title}", standings
     )
@@ -111,9 +119,10 @@ def _settings(tuned: pd.DataFrame) -> Table:
     return _plain("Settings chosen most often", columns, "lrl", "tuned.csv has each fold's settings.")
 
 
-def _audit(audit: pd.DataFrame) -> Iterator[Table]:
+def _audit(audit: pd.DataFrame, with_values: bool) -> Iterator[Table]:
     standings = [audit_standing(audit, metric) for metric in audit["metric"].unique()]
-    yield _standings("As configured", standings)
+    if with_values:
+        yield _standings("As configured", standings)
     labels = standings[0].values.index
     columns: dict[str, Iterable[object]] = {"Measure": labels}
     for standing in standings:
@@ -127,11 +136,18 @@ def _rank_range(ranks: pd.Series) -> str:
     return number(ranks.iloc[0], ".0f") + moved
 
 
-def _cold_start(results: Results, is_wanted: Sequence[str]) -> list[Table]:
+def _cold_start(results: Results, metrics: Sequence[str]) -> list[Table]:
     if "cold-start" not in results.tables:
         return []
+    sides, tests = (
+        results.tables["cold-start"]["side"].unique(),
+        results.tables.get("cold-start-significance"),
+    )
     return [
-        _by_count(panel) for row in panels.cold_start(results) for panel in row if panel.metric in is_wanted
+        _by_count(panel, None if tests is None else means.where(tests, side=side))
+        for row in panels.cold_start(results)
+        for side, panel in zip(sides, row, strict=True)
+        if panel.metric in metrics
     ]
 
 
@@ -141,12 +157,12 @@ def summary_tables(results: Results) -> list[Table]:
     if len(results.tuned):
         tables.append(_settings(results.tuned))
     if "audit" in results.tables:
-        tables += _audit(results.tables["audit"])
+        tables += _audit(results.tables["audit"], with_values=not tables)
     return tables + _cold_start(results, ("rmse", "recall"))
 
 
 def _short(values: Iterable[float]) -> list[str]:
-    return [number(value, "z.5g") for value in values]
+    return [number(round(value, DIGITS), "z.5g") for value in values]
 
 
 def claim_tables(results: Results) -> list[Table]:
