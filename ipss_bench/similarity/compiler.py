@@ -1,42 +1,51 @@
 """Binds the driver to one measure's functions, and words their failures for their author."""
 
 import hashlib
+import inspect
 import linecache
 import re
 import threading
+import traceback
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 import numpy as np
-from numba.core.errors import NumbaError, NumbaWarning, UnsupportedBytecodeError
+from numba.core.errors import NumbaWarning
 
 from ipss_bench.compiled import kernel
+from ipss_bench.data.ratings import Scale
 from ipss_bench.errors import InputError
 from ipss_bench.similarity import driver
 from ipss_bench.similarity.arithmetic import compile_plain
-from ipss_bench.similarity.measure import Finish, Terms, Value
+from ipss_bench.similarity.measure import CoRating, Finish, Item, Pair, Terms, User, Value
 from ipss_bench.similarity.snapshot import Snapshot
 
 _ITEM_FIELDS = {"i", "j", "x_residual", "y_residual"}
+_ARGUMENTS = {"terms": ("r",), "finish": ("sums", "pair")}
+_FIELDS = {kind.__name__: kind._fields for kind in (CoRating, Pair, User, Item, Scale)}
 _REASONS = (
     (r"((?:terms|finish) must return [^\n]*)", "{}"),
+    (r"KeyError: '(\w+)'", "it has no parameter '{0}'; declare one with params={{\"{0}\": ...}}"),
+    (r"Unknown attribute '(\w+)' of type Module", "'{}' is unknown there, or is not for compiled code"),
     (r"Unknown attribute '(\w+)' of type|Field '?(\w+)'? was not found", "nothing here is named '{}'"),
-    (r"name '(\w+)' is not defined", "'{}' is not defined"),
-    (r"Untyped global name '(\w+)'", "'{}' is not a number, tuple, array or plain function"),
+    (r"name '(\w+)' is not defined", "'{}' is not defined; import or define it at the top of the file"),
+    (r"Untyped global name '(\w+)'", "'{}' is not a number, tuple, array or plain Python function"),
     (
         r"(?i)tuple index out of range|static_getitem|exhaust_iter|wrong tuple length",
         "this is past the end of a tuple",
     ),
     (r"Can't unify return type", "every return of a function must give the same kind of value"),
-    (
-        r"((?:too many|missing a required) [^\n]*)",
-        "wrong arguments ({}); write terms(r) and finish(sums, pair)",
-    ),
+    (r"too many positional|missing a required|unexpected keyword", "pass a helper its arguments by position"),
+    (r"IMPORT_NAME|IMPORT_FROM", "move the import to the top of the file"),
+    (r"exception_match", "it cannot catch errors, and a division by zero already means not neighbours"),
+    (r">>> getitem\([^\n]*, float64\)", "an index must be a whole number, such as int(r.x)"),
+    (r">>> log\(\w+, ", "log takes one number here; write log(x) / log(base)"),
+    (r">>> xor\(", "a power is written **, not ^"),
+    (r">>> \w+\([^\n]*UniTuple\(float64 x 1\)", "this is a tuple; take its number with [0]"),
     (r"No implementation of function \w+\(<(?:built-in )?\w+ '?([\w.]+)", "'{}' cannot take these values"),
 )
 
@@ -47,21 +56,24 @@ _programs: dict[str, "Program"] = {}
 warnings.filterwarnings("ignore", "Cannot cache compiled function", NumbaWarning)
 
 
-@cache
-def _driver_digest() -> str:
-    sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(__file__).parents[1] / "compiled.py"]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-
-
 class Program:
     """The driver's two kernels for one `terms` and one `finish`."""
 
     def __init__(self, terms: Snapshot, finish: Snapshot, fingerprint: str) -> None:
         self.fingerprint = fingerprint
-        self.reads_items = bool(terms.names & _ITEM_FIELDS)
+        self.reads_items = bool(terms.names.keys() & _ITEM_FIELDS)
         self.reads_user = "user" in terms.names
         self._snapshots = {"terms": terms, "finish": finish}
-        scope = {**vars(driver), "terms": terms.function, "finish": finish.function}
+        for role, arguments in _ARGUMENTS.items():
+            try:
+                inspect.signature(self._snapshots[role].function.py_func).bind(*arguments)
+            except TypeError:
+                problem = f"has the wrong arguments here; write {role}({', '.join(arguments)})"
+                raise _error(self._start(role), problem) from None
+        scope = vars(driver) | {
+            role: compile_plain(snapshot.function.py_func, is_helper=False)
+            for role, snapshot in self._snapshots.items()
+        }
 
         def bind(function: Callable[..., Any]) -> Any:
             copy = FunctionType(function.__code__, scope)
@@ -75,37 +87,64 @@ class Program:
         """Turns what the measure's code causes, compiling or running, into a short error."""
         try:
             yield
-        except (NumbaError, UnsupportedBytecodeError) as error:
-            text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
-            raise InputError(self._locate(text, f"cannot be compiled: {_reason(text)}")) from None
-        except (ArithmeticError, AssertionError, IndexError, TypeError, ValueError) as error:
-            raise InputError(self._locate("", f"raised {type(error).__name__}: {error}")) from None
+        except (MemoryError, OSError):
+            raise
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            if any(Path(frame.filename).match("numba/core/*.py") for frame in frames):
+                raise self._failure_to_compile(f"{type(error).__name__}: {error}") from None
+            raise self._failure_to_run(error, frames[-1]) from None
 
-    def _locate(self, text: str, problem: str) -> str:
-        files = {Path(file).name: file for snapshot in self._snapshots.values() for file in snapshot.files}
-        places = re.findall(r'File "([^"\n]+)", line (\d+)| at ([^\n]+) \((\d+)\)', text)
-        named = [(Path(a or c).name, int(b or d)) for a, b, c, d in places]
-        code = self._snapshots["finish" if re.search(r"finish must|finish\(totals", text) else "terms"]
-        code = code.function.py_func.__code__
-        file, line = next(
-            ((files[name], line) for name, line in named if name in files),
-            (code.co_filename, code.co_firstlineno),
+    def _failure_to_compile(self, text: str) -> InputError:
+        text = re.sub(r"\x1b\[[\d;]*m", "", text)
+        reason, snapshots = _reason(text), self._snapshots.values()
+        files = {Path(file).name: file for snapshot in snapshots for file in snapshot.files}
+        found = re.findall(r'File "([^"\n]+)", line (\d+)| (?:at|from) ([^\n]+) \((\d+)\)', text)
+        places = [(files[name], int(b or d)) for a, b, c, d in found if (name := Path(a or c).name) in files]
+        # numba gives no line for a name that is missing.
+        if missing := re.search(r"(?:KeyError: |NameError: name )'(\w+)'", text):
+            places[:0] = [
+                snapshot.names[missing[1]] for snapshot in snapshots if missing[1] in snapshot.names
+            ]
+        places.append(self._start("finish" if re.search(r"finish must|finish\(totals", text) else "terms"))
+        # A wrong call of one of our helpers is the fault of the line that calls it.
+        place = min(places, key=lambda place: Path(__file__).parent in Path(place[0]).parents)
+        return _error(place, f"cannot be compiled: {reason}")
+
+    def _failure_to_run(self, error: Exception, last: traceback.FrameSummary) -> InputError:
+        """Compiled code remembers the line of a `raise` or an `assert`, but not that of a bad index."""
+        problem = f"raised {type(error).__name__}: {error}".rstrip(": .")
+        if any(last.filename in snapshot.files for snapshot in self._snapshots.values()):
+            return _error((last.filename, last.lineno or 0), problem)
+        (file, terms), (_, finish) = map(self._start, _ARGUMENTS)
+        return InputError(
+            f"{file}: the measure {problem}, in terms (line {terms}), finish (line {finish}) or a helper."
         )
-        linecache.checkcache(file)
-        source = linecache.getline(file, line).strip()
-        return f"{file}, line {line}: the measure {problem}.\n    {source}".rstrip()
+
+    def _start(self, role: str) -> tuple[str, int]:
+        code = self._snapshots[role].function.py_func.__code__
+        return code.co_filename, code.co_firstlineno
+
+
+def _error(place: tuple[str, int], problem: str) -> InputError:
+    file, line = place
+    linecache.checkcache(file)
+    source = linecache.getline(file, line).strip()
+    return InputError(f"{file}, line {line}: the measure {problem}.\n    {source}".rstrip())
 
 
 def _reason(text: str) -> str:
+    owner = re.search(r"Unknown attribute '\w+' of type (?:OptionalType\()?(\w+)", text)
+    fields = f"; there are {', '.join(_FIELDS[owner[1]])}" if owner and owner[1] in _FIELDS else ""
     for pattern, wording in _REASONS:
         if match := re.search(pattern, text):
-            return wording.format(*filter(None, match.groups()))
+            return wording.format(*filter(None, match.groups())) + fields
     return "use only numbers, tuples, arrays, `math` and plain helper functions"
 
 
 def program_for(terms: Terms, finish: Finish) -> Program:
     snapshots = Snapshot(terms, compile_plain), Snapshot(finish, compile_plain)
-    identity = "".join([_driver_digest(), *(snapshot.fingerprint for snapshot in snapshots)])
+    identity = "".join(snapshot.fingerprint for snapshot in snapshots)
     fingerprint = hashlib.sha256(identity.encode()).hexdigest()[:24]
     with _lock:
         known = _programs.get(fingerprint)

@@ -1,9 +1,13 @@
 """Finds a measure from its name or from `file.py:name`."""
 
-import importlib
 import sys
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import invalidate_caches
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
+from types import CodeType, ModuleType
 from typing import Any
 
 from ipss_bench.errors import InputError, nearest
@@ -52,27 +56,64 @@ def _run_file(path: Path) -> dict[str, Any]:
     if not path.is_file():
         beside = [entry.name for entry in path.parent.glob("*.py")]
         raise InputError(f"there is no measure file {path}. {nearest(path.name, beside)}".strip())
-    scope: dict[str, Any] = {"__name__": f"measure_file_{path.stem}", "__file__": str(path)}
-    loaded, bytecode = set(sys.modules), sys.dont_write_bytecode
-    sys.path.insert(0, str(path.parent))
-    sys.dont_write_bytecode = True  # cached bytecode misses an edit made within the same second
-    importlib.invalidate_caches()
+    module = ModuleType(f"measure_file_{path.stem}")
+    module.__file__ = str(path)
     try:
-        exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), scope)
+        with _Siblings(path.parent).imported_afresh(module):
+            exec(_SourceOnly(module.__name__, str(path)).get_code(module.__name__), vars(module))
     except SyntaxError as error:
-        raise InputError(f"{error.filename or path}, line {error.lineno}: {error.msg}.") from None
-    except Exception as error:
-        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
-        where = f"{path}, line {frames[-1].lineno}" if frames else path
-        raise InputError(f"{where}: {type(error).__name__}: {error}") from None
-    finally:
-        sys.path.remove(str(path.parent))
-        sys.dont_write_bytecode = bytecode
-        for name in set(sys.modules) - loaded:
-            home = path.parent / name.partition(".")[0]
-            file = Path(getattr(sys.modules[name], "__file__", None) or "")
-            if name.partition(".")[0] != "ipss_bench" and (
-                file == home.with_suffix(".py") or home in file.parents
-            ):
-                del sys.modules[name]
-    return scope
+        raise InputError(f"{error.filename or path}, line {error.lineno or 1}: {error.msg}.") from None
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        places = [
+            f"{at.filename}, line {at.lineno}" for at in frames if Path(at.filename).parent == path.parent
+        ]
+        cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        raise InputError(f"{places[-1] if places else path}: {cause}") from None
+    return vars(module)
+
+
+class _SourceOnly(SourceFileLoader):
+    """Cached bytecode would miss an edit that keeps the file's size and second."""
+
+    def get_code(self, fullname: str) -> CodeType:
+        return self.source_to_code(self.get_data(self.path), self.path)
+
+
+class _Siblings:
+    """The modules and packages in one folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        names = {path.stem for path in folder.glob("*.py")} | {
+            path.parent.name for path in folder.glob("*/*.py")
+        }
+        self._names = names - {"ipss_bench", "__main__", *sys.stdlib_module_names}
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name.partition(".")[0] in self._names else None
+        if spec and isinstance(spec.loader, SourceFileLoader):
+            spec.loader = _SourceOnly(name, spec.loader.path)
+        return spec
+
+    @contextmanager
+    def imported_afresh(self, importer: ModuleType) -> Iterator[None]:
+        """Sets aside the copies that the caller has imported, which may be older than their files."""
+        earlier = self._unload()
+        sys.modules[importer.__name__] = importer  # dataclasses look their module up
+        sys.path.insert(0, str(self._folder))
+        sys.meta_path.insert(0, self)
+        invalidate_caches()
+        try:
+            yield
+        finally:
+            sys.meta_path.remove(self)
+            sys.path.remove(str(self._folder))
+            del sys.modules[importer.__name__]
+            self._unload()
+            sys.modules.update(earlier)
+
+    def _unload(self) -> dict[str, ModuleType]:
+        return {
+            name: sys.modules.pop(name) for name in [*sys.modules] if name.partition(".")[0] in self._names
+        }

@@ -80,6 +80,8 @@ class Measure:
     source: str = ""
 
     def __post_init__(self) -> None:
+        if not isinstance(self.params, Mapping):
+            raise InputError('a Measure\'s params must give each default by name, as in params={"h": 50}.')
         for role, given in (("terms", self.terms), ("finish", self.finish)):
             for function in given.values() if isinstance(given, Mapping) else [given]:
                 if not isinstance(getattr(function, "py_func", function), FunctionType):

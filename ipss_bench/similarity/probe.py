@@ -7,6 +7,7 @@ import numpy as np
 
 from ipss_bench.data.ratings import Ratings
 from ipss_bench.errors import InputError
+from ipss_bench.messages import note
 from ipss_bench.similarity.measure import Measure, Value
 from ipss_bench.similarity.rows import Rows
 from ipss_bench.similarity.training import Training
@@ -23,7 +24,13 @@ def probe(measure: Measure, params: Mapping[str, Value], ratings: Ratings, label
     for block in Rows(Training(part), measure, params, Threads(1)).blocks(mirror=False):
         rows, slots = np.nonzero(np.arange(block.values.shape[1]) < block.lengths[:, None])
         matrix[block.items[rows], block.columns[rows, slots]] = block.values[rows, slots]
-    noise = 1e-9 * np.median(np.abs(matrix[matrix != 0])) if matrix.any() else 0
+    if not matrix.any():
+        note(
+            f"The measure {label} finds no neighbours in a sample of the ratings: each value is zero, "
+            "undefined, or outside 1e-45 to 3e38 in size."
+        )
+        return
+    noise = 1e-9 * np.median(np.abs(matrix[matrix != 0]))
     unequal = np.argwhere(~np.isclose(matrix, matrix.T, rtol=1e-6, atol=noise))
     if measure.symmetric and len(unequal):
         i, j = unequal[0]

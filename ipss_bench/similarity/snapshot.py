@@ -5,6 +5,7 @@ to any helper or constant, in a file or a notebook, compile afresh.
 """
 
 import builtins
+import dis
 import hashlib
 import pickle
 import sys
@@ -14,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-_LIBRARIES = {"numpy", "numba", "scipy", *sys.stdlib_module_names}
+_LIBRARIES = {"numpy", "numba", "pandas", "scipy", "sklearn", "torch", *sys.stdlib_module_names}
 
 
 def _is_library(module_name: str | None) -> bool:
@@ -32,7 +33,7 @@ class Snapshot:
     """A private copy of `function`, in which `wrap` has been applied to it and to every helper it reaches."""
 
     def __init__(self, function: Callable[..., Any], wrap: Callable[[FunctionType], Any]) -> None:
-        self.names: set[str] = set()  # every global and attribute name that the code mentions
+        self.names: dict[str, tuple[str, int]] = {}  # where each global and attribute is first mentioned
         self.files: set[str] = set()
         self._wrap = wrap
         self._hash = hashlib.sha256()
@@ -60,7 +61,10 @@ class Snapshot:
         if isinstance(value, tuple):
             self._record(len(value), getattr(value, "_fields", None))
             parts = [self._freeze(part, names) for part in value]
-            return type(value)(*parts) if hasattr(value, "_fields") else tuple(parts)
+            if hasattr(value, "_fields"):
+                return type(value)(*parts)
+            # Only a tuple of one type can be indexed by a variable.
+            return tuple(map(float, parts) if set(map(type, parts)) == {int, float} else parts)
         try:
             self._record(pickle.dumps(value))
         except (pickle.PicklingError, TypeError, AttributeError):
@@ -68,12 +72,13 @@ class Snapshot:
         return value
 
     def _freeze_module(self, module: ModuleType, names: list[str]) -> ModuleType:
-        self._record(module.__name__)
         if _is_library(module.__name__):
+            self._record(module.__name__)
             return module
-        copy = ModuleType(module.__name__)
+        copy = ModuleType(f"frozen {module.__name__}")  # under its own name, it would be pickled as an import
         for name in names:
             if name in vars(module):
+                self._record(name)
                 rest = [other for other in names if other != name]
                 setattr(copy, name, self._freeze(vars(module)[name], rest))
         return copy
@@ -84,8 +89,11 @@ class Snapshot:
             return self._copies[function][1]
         codes = list(_nested(function.__code__))
         names = sorted({name for code in codes for name in code.co_names})
-        self.names.update(names)
-        self.files.add(function.__code__.co_filename)
+        file = function.__code__.co_filename
+        steps = [step for code in codes for step in dis.get_instructions(code) if step.opcode in dis.hasname]
+        for step in steps:
+            self.names.setdefault(step.argval, (file, step.positions and step.positions.lineno or 0))
+        self.files.add(file)
         for code in codes:
             constants = [constant for constant in code.co_consts if not isinstance(constant, CodeType)]
             self._record(code.co_code, constants, code.co_names, code.co_varnames, code.co_argcount)
@@ -95,10 +103,11 @@ class Snapshot:
         copy = FunctionType(function.__code__, scope, function.__name__, None, cells)
         copy.__defaults__ = function.__defaults__ and self._freeze(function.__defaults__, names)
         self._copies[function] = copy, self._wrap(copy)
-        for name in names:
-            if name in function.__globals__:
-                self._record(name)
-                scope[name] = self._freeze(function.__globals__[name], names)
+        # A notebook's own `x` or `i` has nothing to do with `r.x` or `r.i`.
+        read = {step.argval for step in steps if step.opname == "LOAD_GLOBAL"}
+        for name in sorted(read & function.__globals__.keys()):
+            self._record(name)
+            scope[name] = self._freeze(function.__globals__[name], names)
         for cell, original in zip(cells, function.__closure__ or (), strict=True):
             cell.cell_contents = self._freeze(original.cell_contents, names)
         return self._copies[function][1]
