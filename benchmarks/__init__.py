@@ -1,0 +1,1 @@
+"""ipss-bench beside LensKit, Surprise and similaripy: `python -m benchmarks.speed` and `.accuracy`."""

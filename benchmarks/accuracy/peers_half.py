@@ -1,0 +1,56 @@
+"""Tunes a peer, refits it, and keeps its answers on the test ratings. Our own code judges them."""
+
+import json
+from importlib.metadata import version
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.accuracy.contests import Contest
+from benchmarks.accuracy.rivals import Rival
+from ipss_bench.atomic import write_files
+from ipss_bench.evaluation.errors import count_errors
+from ipss_bench.evaluation.fold import Fold
+from ipss_bench.evaluation.hits import judge_lists
+from ipss_bench.evaluation.settings import Ranking
+from ipss_bench.evaluation.tally import Tally
+from ipss_bench.knn.settings import Predictor
+from ipss_bench.messages import note
+from ipss_bench.tuning.search import Settings, search
+from ipss_bench.tuning.settings import Tune
+
+
+def peer_tally(contest: Contest, rival: Rival, folder: Path, jobs: int) -> Tally:
+    """The peer is run only if the folder lacks its answers to this very contest."""
+    key = contest.key((rival.name, version(rival.package), rival.space, rival.start))
+    path = folder / f"{rival.package}-{key}.npz"
+    if not path.exists():
+        settings = _choose(contest, rival, jobs)
+        answers, content = rival.on_fold(contest.fold, contest.tune.n, jobs)(**settings), BytesIO()
+        np.savez_compressed(content, answers=answers, settings=json.dumps(settings))
+        write_files(folder, {path.name: content.getvalue()})
+    with np.load(path) as saved:
+        return _judged(contest.fold, saved["answers"], contest.tune)._replace(settings=str(saved["settings"]))
+
+
+def aim_of(tally: Tally, tune: Tune) -> float:
+    return next(value for key, value in tally.values().items() if key.metric == tune.aim)
+
+
+def _choose(contest: Contest, rival: Rival, jobs: int) -> Settings:
+    tune, validation = contest.tune, contest.validation
+    answer = rival.on_fold(validation, tune.n, jobs)
+
+    def loss(settings: Settings) -> float:
+        aim = aim_of(_judged(validation, answer(**settings), tune), tune)
+        note(f"{contest.dataset}, {rival.name}: validation {tune.aim} {aim:.4f} with {settings}")
+        return -aim if tune.ranks else aim
+
+    return search(rival.space, rival.start, tune.budget, lambda batch: list(map(loss, batch)))[0]
+
+
+def _judged(fold: Fold, answers: np.ndarray, tune: Tune) -> Tally:
+    if tune.ranks:
+        return Tally(hits=judge_lists(fold.panel(Ranking()), answers[:, None, None], [tune.n]))
+    return Tally(errors=count_errors(fold, answers.astype(np.float32)[:, None], Predictor()))

@@ -1,0 +1,62 @@
+"""The data sets that the benchmarks use, and where each comes from."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ipss_bench.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ipss_bench import Ratings
+
+ROOT = Path(__file__).parent.parent
+RESULTS = ROOT / "results" / "benchmark"
+# Users, items and ratings, after MovieLens 10M and 25M.
+SYNTHETIC = {"synthetic-10m": (70_000, 10_700, 10_000_000), "synthetic-25m": (162_000, 59_000, 25_000_000)}
+_AS_FOUND = {
+    "ml-1m": "ml-1m-rebuilt.csv.gz",
+    "filmtrust": "filmtrust.txt",
+    "movietweetings": "movietweetings.dat",
+}
+
+
+def source_of(name: str) -> str:
+    """A file in the mirror's `as-found` folder where there is one, else the built-in data set."""
+    if name not in _AS_FOUND:
+        return name
+    path = Path(os.environ.get("IPSS_BENCH_MIRROR", "."), "as-found", _AS_FOUND[name])
+    if path.exists():
+        return str(path.resolve())
+    if name == "ml-1m":
+        return name
+    raise InputError(f"{name} needs as-found/{path.name} in the folder that IPSS_BENCH_MIRROR names.")
+
+
+def available(names: Iterable[str]) -> Iterator[str]:
+    """Leaves out, and says so, the data sets whose files are not there."""
+    for name in names:
+        try:
+            source_of(name)
+        except InputError as error:
+            print(f"Left out: {error}", file=sys.stderr)
+        else:
+            yield name
+
+
+def origin_of(name: str) -> str:
+    if name in SYNTHETIC:
+        return "synthetic, seed 0"
+    return "built in" if source_of(name) == name else f"as-found/{_AS_FOUND[name]}"
+
+
+def by_position(ratings: Ratings) -> pd.DataFrame:
+    """The table that a peer is given. Its ids are our positions, so its answers need no translating."""
+    import pandas as pd
+
+    return pd.DataFrame({"user": ratings.user, "item": ratings.item, "rating": ratings.value})

@@ -1,0 +1,42 @@
+"""Our Python API."""
+
+from collections.abc import Iterator
+from functools import partial
+from statistics import median
+from time import perf_counter
+
+import pandas as pd
+
+import ipss_bench as ib
+from benchmarks.speed.tasks import Timing, best_of, holdout, seconds_of, served
+from benchmarks.speed.workload import TOP_K, TOP_N
+
+
+def serving(dataset: str) -> Iterator[Timing]:
+    """LensKit's own measure and rule, on the ratings and requests that it is given."""
+    train, test = holdout(dataset)
+    model = ib.ItemKNN("centred_cosine", k=TOP_K, rule="mean_centred", score="prediction").fit(train)
+    yield Timing("batch predict", best_of(partial(model.predict, test["user"], test["item"])))
+    yield served(partial(model.recommend, n=TOP_N), train)
+
+
+def calls(dataset: str, source: str) -> Iterator[Timing]:
+    _call_everything(
+        ib.load("synthetic"), pd.DataFrame({"user": [1], "item": [1]})
+    )  # loads the compiled code
+    start = perf_counter()
+    ratings = ib.load(source)
+    yield Timing("`load`", perf_counter() - start)
+    yield from _call_everything(ratings, pd.read_csv(f"{dataset}-pairs.csv", dtype=str))
+
+
+def _call_everything(ratings: ib.Ratings, pairs: pd.DataFrame) -> list[Timing]:
+    model, few = ib.ItemKNN("ipss", k=TOP_K), pairs.head(3)
+    return [
+        Timing("`ItemKNN.fit`", seconds_of(partial(model.fit, ratings))),
+        Timing("`.predict`", seconds_of(partial(model.predict, pairs["user"], pairs["item"]))),
+        Timing(
+            "`.recommend`", median(seconds_of(partial(model.recommend, user, 10)) for user in few["user"])
+        ),
+        Timing("`.similar`", median(seconds_of(partial(model.similar, item, 10)) for item in few["item"])),
+    ]

@@ -1,0 +1,49 @@
+"""Leaves a data set's files in the working folder. Nothing here is timed."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow
+import pyarrow.csv
+
+import ipss_bench as ib
+from benchmarks.datasets import SYNTHETIC, by_position, origin_of, source_of
+from benchmarks.speed.log import Size
+from benchmarks.speed.workload import HOLDOUT, MOST_RANKED_USERS, PREDICTED_PAIRS, split_of
+from ipss_bench.chance import sample
+from ipss_bench.data import splits
+from ipss_bench.data.synthetic import synthetic
+
+
+def prepare(dataset: str) -> Iterator[tuple[str, Size]]:
+    """Yields the name or file that ipss-bench is to read, and the data set's size."""
+    if dataset in SYNTHETIC:
+        ratings, source = synthetic(*SYNTHETIC[dataset], step=0.5), str(Path(f"{dataset}.csv").resolve())
+        pyarrow.csv.write_csv(pyarrow.table(ratings.to_frame()[["user", "item", "rating"]]), source)
+    else:
+        source = source_of(dataset)
+        ratings = ib.load(source)
+
+    holdout = splits.holdout(ratings, HOLDOUT["fraction"], HOLDOUT["seed"])
+    for method, split in {"holdout": holdout, **_published(dataset, ratings)}.items():
+        for fold in range(1, split.count + 1):
+            by_position(ratings).assign(is_test=split.tested_in == fold).to_parquet(
+                f"{dataset}-{method}-{fold}.parquet"
+            )
+
+    train, test = holdout.parts(1)
+    rows = sample(np.arange(len(test)), PREDICTED_PAIRS, 0)
+    test.to_frame().iloc[rows][["user", "item"]].to_csv(f"{dataset}-pairs.csv", index=False)
+
+    users, items = len(ratings.user_ids), len(ratings.item_ids)
+    counts = np.bincount(train.user, minlength=users)
+    candidates = int((items - counts[sample(np.unique(test.user), MOST_RANKED_USERS, 0)]).sum())
+    yield (
+        source,
+        Size(dataset, origin_of(dataset), users, items, len(ratings), int(counts @ (counts - 1)), candidates),
+    )
+
+
+def _published(dataset: str, ratings: ib.Ratings) -> dict[str, splits.Split]:
+    return {} if split_of(dataset) == HOLDOUT else {"published": splits.published(ratings)}

@@ -1,0 +1,7 @@
+# LensKit: ItemKNNScorer(), on explicit ratings
+dataset: ml-100k
+split: {method: auto}
+measures: [centred_cosine]
+predictor: {rule: mean_centred, fallback: bias}   # LensKit's pipeline falls back on a bias model of its own
+k: [20]
+ranking: {k: [20], score: [prediction]}
