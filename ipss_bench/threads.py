@@ -1,9 +1,11 @@
 """Spreads kernels over threads. Plain threads leave room for progress bars and Ctrl-C; numba's own do not."""
 
 import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import pairwise
+from threading import get_ident
 
 import numpy as np
 
@@ -20,12 +22,26 @@ class Threads:
     def __init__(self, jobs: int | None = None) -> None:
         self.jobs = jobs or available_cores()
         self._pool, self._process = ThreadPoolExecutor(self.jobs), os.getpid()
+        self._callers: set[int] = set()
+        self._stopped = False
+
+    @contextmanager
+    def occupied(self) -> Iterator[None]:
+        """Counts the calling thread as one of several that are using these threads."""
+        self._callers.add(get_ident())
+        try:
+            yield
+        finally:
+            self._callers.remove(get_ident())
 
     def spread(self, work: Callable[[slice], object], costs: np.ndarray) -> None:
         """Calls `work` on slices that cover `costs` in about equal shares."""
         total = int(costs.sum())
         tasks = min(total // _LEAST_TASK_COST, self.jobs * _TASKS_PER_THREAD, len(costs))
-        if tasks <= 1 or os.getpid() != self._process:  # a forked child has none of the threads
+        if self._stopped:
+            raise CancelledError
+        # Callers that already fill the cores keep their data in their own caches. A fork has no threads.
+        if tasks <= 1 or self.jobs <= len(self._callers) or os.getpid() != self._process:
             work(slice(0, len(costs)))
             return
         cuts = np.searchsorted(np.cumsum(costs), np.arange(1, tasks) * (total / tasks))
@@ -34,4 +50,5 @@ class Threads:
 
     def stop(self) -> None:
         """Drops the waiting tasks, which makes every `spread` under way raise."""
+        self._stopped = True
         self._pool.shutdown(wait=False, cancel_futures=True)

@@ -1,5 +1,6 @@
 """The commands that set up and run experiments."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -21,8 +22,10 @@ Fresh = Annotated[bool, typer.Option("--fresh", help="Recompute cells that are a
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Compute on this Dask cluster.")]
 
 
-@commands.command()
+@commands.command("audit", help="Run an experiment, then rerun it over the choices that papers leave unsaid.")
+@commands.command("run", help="Run an experiment, and write its tables and figures.")
 def run(
+    context: typer.Context,
     config: ConfigArgument,
     out: Out = None,
     assignments: Set = None,
@@ -31,19 +34,20 @@ def run(
     fresh: Fresh = False,
     scheduler: Scheduler = None,
 ) -> None:
-    """Run an experiment, and write its tables and figures."""
-    from ipss_bench.experiment.runner import run as run_experiment
-    from ipss_bench.messages import note
-    from ipss_bench.report.terminal import print_summary
-    from ipss_bench.validation import parse_overrides
+    from ipss_bench.report.painter import Painter, draw_here
 
-    out = out or Path("results", config.stem)
-    overrides = parse_overrides(assignments or [])
-    print_summary(
-        run_experiment(
-            config, out, overrides=overrides, jobs=jobs, force=force, fresh=fresh, scheduler=scheduler
-        )
-    )
+    with nullcontext(draw_here) if jobs == 1 else Painter() as draw:
+        from ipss_bench.experiment.audit import run_audit
+        from ipss_bench.experiment.runner import run_in
+        from ipss_bench.experiment.workshop import Workshop
+        from ipss_bench.messages import note
+        from ipss_bench.report.terminal import print_summary
+        from ipss_bench.validation import parse_overrides
+
+        conduct = run_audit if context.info_name == "audit" else run_in
+        out, overrides = out or Path("results", config.stem), parse_overrides(assignments or [])
+        results = conduct(config, out, overrides, Workshop(None, jobs, fresh, scheduler), force, draw)
+    print_summary(results)
     note(f"Results are in {out}")
 
 

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
 
 from ipss_bench.evaluation.settings import Key
 from ipss_bench.evaluation.tally import Tally
@@ -74,6 +73,8 @@ def infer_from_squares(
     value: np.ndarray, squares: np.ndarray, clusters: np.ndarray, level: float = LEVEL
 ) -> Inference:
     """The same, from the sum of the users' squared influences."""
+    from scipy.special import stdtr, stdtrit  # a slow import, best paid while the figures are drawn
+
     freedom = np.where(clusters > 1, clusters - 1, np.nan)
     error = np.sqrt(squares * clusters / freedom)
     margin = stdtrit(freedom, (1 + level) / 2) * error

@@ -19,6 +19,7 @@ from ipss_bench.experiment.runner import conduct
 from ipss_bench.experiment.workshop import Workshop
 from ipss_bench.paper.protocols import paper_experiment
 from ipss_bench.report.means import AS_CONFIGURED, ERRORS, TOP_N, loss, sanity_measure
+from ipss_bench.report.painter import Draw, draw_here
 from ipss_bench.report.standings import DIGITS
 
 _UNAUDITABLE = {
@@ -42,13 +43,14 @@ def run_audit(
     overrides: Mapping[str, Any] | None = None,
     workshop: Workshop | None = None,
     force: bool = False,
+    draw: Draw = draw_here,
 ) -> Results:
     """Like `run`, with the audit's tables added."""
     plan = make_plan(config, overrides)
     for key, remedy in _UNAUDITABLE.items():
         if getattr(plan.config, key):
             raise InputError(f"audit cannot vary a config that has `{key}`. {remedy}")
-    return conduct(plan, _audit, out, workshop or Workshop(), force, command="audit")
+    return conduct(plan, _audit, out, workshop or Workshop(), force, draw, command="audit")
 
 
 def _audit(plan: Plan, split: Split, workshop: Workshop) -> Findings:
@@ -66,12 +68,12 @@ def _audit(plan: Plan, split: Split, workshop: Workshop) -> Findings:
     if workshop.scheduler is None:
         survey.refuse_if_too_large(workshop.jobs, plan.config.memory_gib)
 
-    tables, info = compare(plan, split, workshop)
+    tables, info, statistics = compare(plan, split, workshop)
     answers = survey.answers(workshop)
     tables["audit"] = _table(rows, answers)
     if claims:
         tables["audit-claims"], info["verdict"] = claims.findings(answers)
-    return Findings(tables, info)
+    return Findings(tables, info, statistics)
 
 
 def _rows(plan: Plan, split: Split, headline: Plan) -> Iterator[_Row]:

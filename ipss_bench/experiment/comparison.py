@@ -1,5 +1,6 @@
 """The ordinary experiment: every measure on every fold, as configured or tuned."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -18,10 +19,13 @@ from ipss_bench.paper.protocols import paper_experiment
 from ipss_bench.paper.verdicts import claims_table
 from ipss_bench.tuning.tuner import tune_and_test
 
+Tables = dict[str, pd.DataFrame]
+
 
 class Findings(NamedTuple):
-    tables: dict[str, pd.DataFrame]
+    tables: Tables
     info: dict[str, Any]  # added to run.json
+    statistics: Callable[[], Tables] = dict  # tables that no figure needs, made while those are drawn
 
 
 def compare(plan: Plan, split: Split, workshop: Workshop) -> Findings:
@@ -50,8 +54,12 @@ def compare(plan: Plan, split: Split, workshop: Workshop) -> Findings:
     found = {name: table for name, table in found.items() if len(table)} | tables.baseline_tables(
         only(cells[None])
     )
-    known = None
+    return Findings(found, {}, partial(_statistics, plan, tallies))
+
+
+def _statistics(plan: Plan, tallies: tables.Tallies) -> Tables:
     if paper := paper_experiment(plan):
         known = {label: estimates(folds) for label, folds in tallies.items()}
-        found["claims"] = claims_table(paper["dataset"], known)
-    return Findings(found | {"significance": significance(tallies, plan.against, known)}, {})
+        claims = claims_table(paper["dataset"], known)
+        return {"claims": claims, "significance": significance(tallies, plan.against, known)}
+    return {"significance": significance(tallies, plan.against)}

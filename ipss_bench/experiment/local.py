@@ -21,13 +21,17 @@ class Bench:
         self._division, self._lock = division, threading.Lock()
         self._folds: dict[int, Fold] = {}
 
+    def __reduce__(self) -> tuple[type, tuple[Division]]:
+        return Bench, (self._division,)
+
     def compute(self, cell: Cell, threads: Threads) -> list[Tally]:
         with self._lock:
             if cell.fold not in self._folds:
                 self._folds.clear()
                 self._folds[cell.fold] = Fold(*self._division.parts(cell.fold))
             fold = self._folds[cell.fold]
-        return cell.work(fold, threads)
+        with threads.occupied():
+            return cell.work(fold, threads)
 
 
 def compute_here(division: Division, cells: Mapping[str, Cell], jobs: int | None) -> Finished:

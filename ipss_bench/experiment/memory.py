@@ -8,6 +8,8 @@ import psutil
 from ipss_bench.data.ratings import Ratings
 from ipss_bench.errors import InputError
 from ipss_bench.evaluation.trials import Trial
+from ipss_bench.knn.tiles import tile_count
+from ipss_bench.knn.vectors import LANES
 from ipss_bench.similarity.rows import BLOCK_ENTRIES, MIRROR_ENTRIES
 
 GIB = 1 << 30
@@ -31,12 +33,8 @@ def estimate(
         predictions += len(ratings) * test_share * (4 * len(trial.ks) + 16) + users * 36 * len(trial.ks)
         kept += users * (12 * len(trial.ks) + 8)
         if ranking := trial.ranking:
-            places = (
-                min(users, ranking.users or users)
-                * len(ranking.score)
-                * len(ranking.k)
-                * min(ranking.n[-1], items)
-            )
+            count = min(users, ranking.users or users) * len(ranking.score) * len(ranking.k)
+            places = count * tile_count(min(ranking.n[-1], items)) * LANES
             lists, kept = lists + 22 * places, kept + places / 8
     blocks = 26 * max(BLOCK_ENTRIES, 64 * items) + 4 * min(items**2, MIRROR_ENTRIES)
     at_once = min(cells, cells_at_once(ratings, jobs))

@@ -6,6 +6,7 @@ import platform
 import shlex
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,13 +28,12 @@ from ipss_bench.experiment.plan import Plan, make_plan
 from ipss_bench.experiment.workshop import Workshop
 from ipss_bench.knn.engine import Similarity
 from ipss_bench.paper.protocols import paper_experiment
-from ipss_bench.report.figures import draw_figures
+from ipss_bench.report.painter import Draw, draw_here
 from ipss_bench.similarity.lookup import is_built_in
 from ipss_bench.similarity.probe import probe
 from ipss_bench.threads import available_cores
 
 Study = Callable[[Plan, Split, Workshop], Findings]
-Draw = Callable[[Results], Mapping[str, bytes]]
 
 
 def run(
@@ -50,9 +50,19 @@ def run(
 
     The keywords are those of `ipss-bench run`; `overrides` maps dotted keys to values, as `--set` does.
     """
+    return run_in(config, out, overrides, Workshop(None, jobs, fresh, scheduler), force)
+
+
+def run_in(
+    config: str | os.PathLike[str] | Mapping[str, Any],
+    out: str | os.PathLike[str] | None,
+    overrides: Mapping[str, Any] | None,
+    workshop: Workshop,
+    force: bool,
+    draw: Draw = draw_here,
+) -> Results:
     plan = make_plan(config, overrides)
-    study = cold_start if plan.config.cold_start else compare
-    return conduct(plan, study, out, Workshop(None, jobs, fresh, scheduler), force)
+    return conduct(plan, cold_start if plan.config.cold_start else compare, out, workshop, force, draw)
 
 
 def conduct(
@@ -61,7 +71,7 @@ def conduct(
     out: str | os.PathLike[str] | None,
     workshop: Workshop,
     force: bool = False,
-    draw: Draw = draw_figures,
+    draw: Draw = draw_here,
     command: str = "run",
 ) -> Results:
     if workshop.jobs is not None and workshop.jobs < 1:
@@ -73,8 +83,10 @@ def conduct(
         workshop.store = CellStore(folder) if folder else None
         findings = study(plan, split, workshop)
         results = Results(findings.tables, _info(plan, split, command) | findings.info, folder)
+        figures = draw(results) if destination else dict
+        results = replace(results, tables=results.tables | findings.statistics())
         if destination and workshop.store:
-            results = Results(results.tables, destination.publish(results, draw(results)), folder)
+            results = replace(results, info=destination.publish(results, figures()))
             workshop.store.keep_only(workshop.used)
         return results
 

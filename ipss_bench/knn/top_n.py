@@ -5,13 +5,14 @@ from typing import Any, get_args
 
 import numpy as np
 
-from ipss_bench.compiled import helper, kernel, lowest_bit
+from ipss_bench.compiled import aligned_zeros, helper, kernel, lowest_bit
 from ipss_bench.data.ratings import Ratings
 from ipss_bench.knn import vectors as v
+from ipss_bench.knn.cutoff import MOST_SORTED, cutoff_by_counting, cutoff_by_sorting
 from ipss_bench.knn.neighbours import Neighbours, falling, tie_order, value_of, values_of
 from ipss_bench.knn.rules import Rule
 from ipss_bench.knn.settings import Score
-from ipss_bench.knn.tiles import Tiles
+from ipss_bench.knn.tiles import Tiles, tile_count
 from ipss_bench.similarity.training import Training, spans, starts, unsigned
 from ipss_bench.threads import Threads
 
@@ -61,9 +62,11 @@ class TopLists:
         tie_seed: int | None,
     ) -> None:
         training, self._audience = audience.training, audience
-        shape = len(audience.users), len(scores), len(ks), min(n, training.item_count)
-        self._keys = np.full(shape, _EMPTY)  # the score above the sum of weights, best first
-        self._tie_places = np.zeros(shape, np.uint32)
+        self._n = min(n, training.item_count)
+        shape = len(audience.users), len(scores), len(ks), tile_count(self._n) * v.LANES
+        # A key is the score above the sum of weights, and the best comes first.
+        self._keys, self._ties = aligned_zeros(shape, np.uint64), aligned_zeros(shape, np.uint32)
+        self._keys.fill(_EMPTY)
         self._by_ties, tie_place = tie_order(training.item_count, tie_seed)
         kinds = np.array([get_args(Score).index(score) for score in scores])
         has_bases = "prediction" in scores and bool(rule.user_base.any() or rule.item_base.any())
@@ -82,8 +85,8 @@ class TopLists:
             is_global,
             tie_place,
             self._keys.reshape(-1),
-            self._tie_places.reshape(-1),
-            shape[-1],
+            self._ties.reshape(-1),
+            self._n,
         )
 
     def consume(self, tiles: Tiles, neighbours: Neighbours | None, threads: Threads) -> None:
@@ -91,49 +94,38 @@ class TopLists:
         costs = self._audience.costs[seats] * len(tiles.targets)
 
         def rank(part: slice) -> None:
-            _rank(seats[part], *tiles, *self._given, np.empty(v.LANES), np.empty((2, v.LANES), np.float32))
+            best = aligned_zeros((MOST_SORTED, v.LANES), tiles.priority.dtype.type)
+            lanes = np.empty(v.LANES), np.empty((2, v.LANES), np.float32)
+            _rank(seats[part], *tiles, *self._given, *lanes, best, np.empty(tiles.weight.shape[1], np.uint32))
 
         threads.spread(rank, costs)
 
     def items(self) -> np.ndarray:
         """By user, score, k and place, with -1 after the end of a short list."""
-        return np.where(self._keys == _EMPTY, np.int32(-1), self._by_ties.view(np.int32)[self._tie_places])
+        items = self._by_ties.view(np.int32)[self._ties[..., : self._n]]
+        items[self._keys[..., : self._n] == _EMPTY] = -1
+        return items
 
     def scores(self) -> np.ndarray:
-        return values_of(self._keys)
+        return values_of(self._keys[..., : self._n])
 
 
 @helper
-def _cutoff(
-    priority: np.ndarray, offset: int, item: np.ndarray, first: Any, last: Any, k: int, top_bit: int
-) -> Any:
-    """In each lane, the priority of the user's kth neighbour, or 0 with fewer, found bit by bit."""
-    cutoff, bit = v.zeros(priority), top_bit
-    while bit:
-        trial, count, odd_count = v.add(cutoff, bit), v.zeros(priority), v.zeros(priority)
-        place = first
-        while place + _ONE < last:  # two counts, so that no addition waits for the one before
-            count = v.where(v.at_least(v.load(priority, offset + item[place]), trial), v.add(count, 1), count)
-            odd = v.at_least(v.load(priority, offset + item[place + _ONE]), trial)
-            odd_count = v.where(odd, v.add(odd_count, 1), odd_count)
-            place += _ONE + _ONE
-        if place < last:
-            count = v.where(v.at_least(v.load(priority, offset + item[place]), trial), v.add(count, 1), count)
-        cutoff = v.where(v.at_least(v.add(count, odd_count), k), trial, cutoff)
-        bit >>= 1
-    return cutoff
-
-
-@helper
-def _insert(keys: np.ndarray, places: np.ndarray, first: Any, at: Any, key: Any, place: Any) -> None:
-    """Inserts into the sorted list from `first` to `at`, whose last entry drops out."""
-    if key < keys[at] or (key == keys[at] and place < places[at]):
-        while at > first and (
-            key < keys[at - _ONE] or (key == keys[at - _ONE] and place < places[at - _ONE])
-        ):
-            keys[at], places[at] = keys[at - _ONE], places[at - _ONE]
-            at -= _ONE
-        keys[at], places[at] = key, place
+def _insert(keys: np.ndarray, ties: np.ndarray, first: int, last: int, key: Any, tie: Any) -> None:
+    """Inserts into the sorted list in rows `first` to `last`. A row's last entry passes to the next."""
+    for row in range(first, last):
+        old_keys, old_ties = v.load(keys, row), v.load(ties, row)
+        later = v.bits_of(v.at_least(old_keys, key)) & v.bits_of(v.at_least(old_ties, tie))
+        later |= v.bits_of(v.at_least(old_keys, key + _ONE))
+        if later:
+            moves, stays = v.mask_of(later << _ONE), v.mask_of(~later)
+            end = np.uint64(row * v.LANES + v.LANES - 1)
+            last_key, last_tie = keys[end], ties[end]
+            v.store(keys, row, v.where(stays, old_keys, v.where(moves, v.moved_up(old_keys), key)))
+            v.store(ties, row, v.where(stays, old_ties, v.where(moves, v.moved_up(old_ties), tie)))
+            if last_key == _EMPTY:
+                break
+            key, tie = last_key, last_tie
 
 
 @kernel
@@ -160,11 +152,15 @@ def _rank(
     is_global: bool,
     tie_place: np.ndarray,
     keys: np.ndarray,
-    places: np.ndarray,
+    ties: np.ndarray,
     n: int,
     target_base: np.ndarray,
     scratch: np.ndarray,
+    best: np.ndarray,
+    places: np.ndarray,
 ) -> None:
+    """A user's k nearest are the rated items whose priority reaches a cutoff."""
+    list_rows = (n + v.LANES - 1) // v.LANES
     for tile in range(len(targets)):
         offset, top_bit = tile * len(item_base), 1
         for lane in range(v.LANES):
@@ -175,47 +171,62 @@ def _rank(
             u, gated = users[seat], _NONE
             for place in range(np.uint64(gate_start[u]), np.uint64(gate_start[u + 1])):
                 gated |= own_lane[tile, gate_item[place]]
-            first, last = np.uint64(user_start[u]), np.uint64(user_start[u + 1])
+            first, rated = np.uint64(user_start[u]), item[user_start[u] : user_start[u + 1]]
 
             for column in range(len(ks)):
-                cutoff = v.zeros(priority)
+                k, cutoff = ks[column], v.zeros(priority)
                 if is_global:
                     length = v.load(lengths, tile)
-                    cutoff = v.where(v.at_least(length, ks[column]), v.add(length, 1 - ks[column]), 0)
-                elif np.int64(last - first) > ks[column]:
-                    cutoff = _cutoff(priority, offset, item, first, last, ks[column], top_bit)
+                    cutoff = v.where(v.at_least(length, k), v.add(length, 1 - k), 0)
+                elif k < len(rated) and k <= MOST_SORTED:
+                    cutoff = cutoff_by_sorting(priority, offset, rated, k, best)
+                elif k < len(rated):
+                    cutoff = cutoff_by_counting(priority, offset, rated, k, top_bit)
 
-                total, weights = v.zeros(value), v.zeros(value)
-                summed_departures = False
+                # Most rated items are near none of the targets, and need no sums.
+                cutoff, count = v.greater(cutoff, 1), _NONE
+                for place in range(first, first + np.uint64(len(rated))):
+                    places[count] = place
+                    count += np.uint64(
+                        v.bits_of(v.at_least(v.load(priority, offset + item[place]), cutoff)) != 0
+                    )
+                if not count:
+                    continue
+
+                total, weights, summed = v.zeros(value), v.zeros(value), -1
                 for kind in range(len(kinds)):
-                    # Under the paper's rule a departure is the rating, and one pass serves every score.
-                    departures = has_bases and kinds[kind] == _PREDICTION
-                    if kind == 0 or departures != summed_departures:
-                        total, weights, summed_departures = v.zeros(value), v.zeros(value), departures
-                        for place in range(first, last):
-                            j, amount = item[place], value[place]
-                            if departures:
-                                amount = amount - user_base[u] - item_base[j]
-                            is_near = v.at_least(v.load(priority, offset + j), cutoff)
-                            similarity = v.widen(v.where(is_near, v.load(weight, offset + j), 0))
+                    # Under the paper's rule a departure is the rating, so one pass serves both its scores.
+                    summing = _WEIGHTED_SUM if kinds[kind] == _PREDICTION and not has_bases else kinds[kind]
+                    if summing != summed:
+                        total, weights, summed = v.zeros(value), v.zeros(value), summing
+                        for at in range(count):
+                            amount = 1.0 if summing == _SIMILARITY_SUM else value[places[at]]
+                            if summing == _PREDICTION:
+                                amount = amount - user_base[u] - item_base[item[places[at]]]
+                            is_near = v.at_least(v.load(priority, offset + item[places[at]]), cutoff)
+                            similarity = v.widen(
+                                v.where(is_near, v.load(weight, offset + item[places[at]]), 0)
+                            )
                             total = v.add(total, v.multiply(similarity, amount))
                             weights = v.add(weights, v.magnitude(similarity))
 
-                    score = weights if kinds[kind] == _SIMILARITY_SUM else total
+                    score = total
                     if kinds[kind] == _PREDICTION:
                         base = v.add(v.load(target_base, 0), user_base[u])
                         score = v.add(base, v.divide(total, v.add(weights, damping)))
-                    start = np.uint64(((seat * len(kinds) + kind) * len(ks) + column) * n)
-                    end = start + np.uint64(n - 1)
-                    worst = -np.inf if keys[end] == _EMPTY else value_of(keys[end])
+                    start = ((seat * len(kinds) + kind) * len(ks) + column) * list_rows
+                    last = np.uint64(start * v.LANES + n - 1)
+                    worst = -np.inf if keys[last] == _EMPTY else value_of(keys[last])
                     entrants = v.bits_of(v.at_least(v.narrow(score), worst)) & (
                         gated if restricted else ~gated
                     )
-                    entrants &= v.bits_of(v.at_least(weights, _LEAST_WEIGHT))
-                    v.store(scratch, 0, v.narrow(score))
-                    v.store(scratch, 1, v.narrow(weights))
+                    if entrants:
+                        entrants &= v.bits_of(v.at_least(weights, _LEAST_WEIGHT))
+                        v.store(scratch, 0, v.narrow(score))
+                        v.store(scratch, 1, v.narrow(weights))
                     while entrants:
                         lane = lowest_bit(entrants)
                         entrants &= entrants - _ONE
                         key = falling(scratch[0, lane]) << _HALF | falling(scratch[1, lane])
-                        _insert(keys, places, start, end, key, tie_place[targets[tile, lane]])
+                        if key <= keys[last]:
+                            _insert(keys, ties, start, start + list_rows, key, tie_place[targets[tile, lane]])

@@ -68,7 +68,7 @@ def zeros(typing: Any, array: Any) -> Any:
 
 
 def _binary(
-    on_integers: Callable[..., Any] | None, on_floats: Callable[..., Any], compares: bool = False
+    on_integers: Callable[..., Any] | None, on_floats: Callable[..., Any] | None, compares: bool = False
 ) -> Any:
     @intrinsic
     def operation(typing: Any, vector: Any, other: Any) -> Any:
@@ -85,6 +85,8 @@ def _binary(
 add = _binary(ir.IRBuilder.add, ir.IRBuilder.fadd)
 multiply = _binary(None, ir.IRBuilder.fmul)
 divide = _binary(None, ir.IRBuilder.fdiv)
+greater = _binary(lambda builder, a, b: builder.select(builder.icmp_unsigned(">", a, b), a, b), None)
+lesser = _binary(lambda builder, a, b: builder.select(builder.icmp_unsigned("<", a, b), a, b), None)
 at_least = _binary(
     lambda builder, a, b: builder.icmp_unsigned(">=", a, b),
     lambda builder, a, b: builder.fcmp_ordered(">=", a, b),
@@ -130,3 +132,17 @@ def _conversion(element: Any, convert: Callable[..., Any]) -> Any:
 
 widen = _conversion(types.float64, ir.IRBuilder.fpext)
 narrow = _conversion(types.float32, ir.IRBuilder.fptrunc)
+
+
+@intrinsic
+def mask_of(typing: Any, bits: Any) -> Any:
+    return Vector(types.boolean)(types.uint64), lambda context, builder, _, values: builder.bitcast(
+        values[0], ir.VectorType(ir.IntType(1), LANES)
+    )
+
+
+@intrinsic
+def moved_up(typing: Any, vector: Any) -> Any:
+    """Each lane takes the value of the one before it."""
+    lanes = ir.Constant(ir.VectorType(ir.IntType(32), LANES), [LANES - 1, *range(LANES - 1)])
+    return vector(vector), lambda context, builder, _, values: builder.shuffle_vector(*values, *values, lanes)
