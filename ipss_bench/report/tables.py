@@ -174,7 +174,8 @@ def claim_tables(results: Results) -> list[Table]:
             "Measured": _short(claims["measured"]),
             "Verdict": claims["verdict"],
         }
-        tables.append(_plain("The paper's claims", columns, "lrrl"))
+        note = "Where the paper gives no figure, we show the smallest of the leads that the claim asserts."
+        tables.append(_plain("The paper's claims", columns, "lrrl", note * claims["paper"].hasnans))
     if (claims := results.tables.get("audit-claims")) is not None:
         columns = {
             "Claim": claims["claim"],
