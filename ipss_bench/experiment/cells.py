@@ -3,9 +3,9 @@
 import dataclasses
 import hashlib
 import io
-import zipfile
+import sys
 from collections.abc import Callable, Mapping
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from types import FunctionType
 from typing import Any, NamedTuple
@@ -25,6 +25,7 @@ from ipss_bench.similarity.snapshot import Snapshot
 from ipss_bench.threads import Threads
 
 Work = Callable[[Fold, Threads], list[Tally]]
+_SEAL_BYTES = 32
 
 
 class Cell(NamedTuple):
@@ -32,16 +33,19 @@ class Cell(NamedTuple):
     work: Work
 
 
-@cache
-def _own_code() -> list[bytes]:
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return [hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()]
+def _own_code() -> str:
+    sources = [path.read_text("utf-8") for path in sorted(Path(__file__).parents[1].rglob("*.py"))]
+    versions = [sys.implementation.cache_tag, np.__version__, numba.__version__]
+    return hashlib.sha256("".join([*sources, *versions]).encode()).hexdigest()
+
+
+# Read on import: a long-lived process goes on running the code it loaded, whatever happens to the files.
+OWN_CODE = _own_code()
 
 
 def identity(value: Any) -> str:
     """A digest of the value's whole content, of our own code and of the libraries that compute with it."""
-    content = [_own_code(), np.__version__, numba.__version__, _content(value)]
-    return hashlib.sha256(repr(content).encode()).hexdigest()[:32]
+    return hashlib.sha256(repr([OWN_CODE, _content(value)]).encode()).hexdigest()[:32]
 
 
 def _content(value: Any) -> Any:
@@ -71,14 +75,16 @@ class CellStore:
         self._folder = results / "cells"
 
     def load(self, name: str) -> list[Tally] | None:
-        try:
-            with np.load(self._folder / f"{name}.npz", allow_pickle=False) as saved:
-                return [
-                    Tally(_part(Errors, saved, at), _part(Hits, saved, at), settings)
-                    for at, settings in enumerate(saved["settings"].tolist())
-                ]
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
-            return None  # missing or damaged, and either way to be computed
+        """None for a cell that is missing or damaged, and either way to be computed."""
+        path = self._folder / f"{name}.npz"
+        content = path.read_bytes() if path.is_file() else b""
+        if content != _sealed(content[:-_SEAL_BYTES]):
+            return None
+        with np.load(io.BytesIO(content[:-_SEAL_BYTES]), allow_pickle=False) as saved:
+            return [
+                Tally(_part(Errors, saved, at), _part(Hits, saved, at), settings)
+                for at, settings in enumerate(saved["settings"].tolist())
+            ]
 
     def save(self, name: str, tallies: list[Tally]) -> None:
         arrays: dict[str, Any] = {"settings": np.array([tally.settings for tally in tallies])}
@@ -89,7 +95,7 @@ class CellStore:
                 }
         file = io.BytesIO()
         np.savez(file, **arrays)
-        write_files(self._folder, {f"{name}.npz": file.getvalue()})
+        write_files(self._folder, {f"{name}.npz": _sealed(file.getvalue())})
 
     def keep_only(self, names: set[str]) -> None:
         """Removes what killed runs left, and outdated cells of the kinds that these names have."""
@@ -106,6 +112,11 @@ class CellStore:
             *self._folder.parent.glob(f".*{PARTIAL}"),
         ]:
             path.unlink()
+
+
+def _sealed(content: bytes) -> bytes:
+    """A zip file's own checksums leave out its index, where damage can hide an array."""
+    return content + hashlib.sha256(content).digest()
 
 
 def _part(kind: Any, saved: Mapping[str, np.ndarray], at: int) -> Any:

@@ -35,12 +35,9 @@ class Destination:
             "files": sorted([*files, *(left if still_true else [])]),
         }
         text = json.dumps(info, indent=2, ensure_ascii=False) + "\n"
-        write_files(self.folder, {INFO_FILE: text.encode(), **files})
-        if not still_true:
-            for name in left:
-                (self.folder / name).unlink(missing_ok=True)
-            if (self.folder / "report.html").exists():
-                note(f"The report is out of date. Renew it: ipss-bench report {self.folder}")
+        write_files(self.folder, {INFO_FILE: text.encode(), **files}, () if still_true else left)
+        if not still_true and (self.folder / "report.html").exists():
+            note(f"The report is out of date. Renew it: ipss-bench report {self.folder}")
         return info
 
 
