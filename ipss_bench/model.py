@@ -12,7 +12,7 @@ from pydantic import PositiveInt
 from ipss_bench.data.ids import positions
 from ipss_bench.data.loading import Source, load
 from ipss_bench.data.ratings import Ratings
-from ipss_bench.errors import InputError
+from ipss_bench.errors import InputError, nearest
 from ipss_bench.knn.engine import Similarity
 from ipss_bench.knn.recommender import Recipe, Recommender
 from ipss_bench.knn.settings import Adjustment, Predictor, Score
@@ -58,6 +58,9 @@ class ItemKNN:
             for name in (self._measure.params if self._measure else ())
             if name in settings
         }
+        known = [*(self._measure.params if self._measure else ()), *_Settings.model_fields]
+        for name in settings.keys() - known:
+            raise InputError(f"unknown setting '{name}'. {nearest(name, known)}")
         self._settings = validated(_Settings, settings if k is None else {**settings, "k": k})
         self._named = None if self._measure is None else self._recipe(self._measure)
         self._precompute, self._threads = precompute, Threads(self._settings.jobs)

@@ -1,0 +1,76 @@
+"""The manual's commands run, its generated tables are current, and its links lead somewhere."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from conftest import ROOT
+
+from ipss_bench.experiment.plan import make_plan
+from ipss_bench.similarity.listing import as_markdown
+from ipss_bench.similarity.measures import MEASURES
+from ipss_bench.templates import templates
+
+
+def test_tutorial(tmp_path):
+    page = (ROOT / "docs" / "tutorial.md").read_text("utf-8")
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    for language, title, text in re.findall(r'```(\w+)(?: title="(.+?)")?\n(.*?)```', page, re.S):
+        if title:
+            (tmp_path / title).write_text(text)
+            continue
+        assert language == "sh"
+        done = subprocess.run(
+            ["sh", "-ec", text], cwd=tmp_path, env={**os.environ, "PATH": path}, capture_output=True
+        )
+        assert done.returncode == 0, done.stderr.decode()
+
+    results = tmp_path / "results"
+    built_in, from_file = (pd.read_csv(results / name / "accuracy.csv") for name in ("mine", "my-ratings"))
+    assert list(built_in.measure.unique()[:2]) == ["agreement caution=10", "agreement caution=100"]
+    pd.testing.assert_frame_equal(built_in, from_file)
+    assert "closeness" in set(pd.read_csv(results / "experiment" / "accuracy.csv").measure)
+    assert all(
+        (results / name).is_file() for name in ("mine/report.html", "mine/audit.png", "tuned/tuned.csv")
+    )
+
+
+def test_the_page_of_measures_is_current(cli):
+    assert as_markdown() in (ROOT / "docs" / "measures.md").read_text("utf-8")
+    listing = cli("measures").stdout
+    assert all(f"{name}\n" in listing and measure.formula in listing for name, measure in MEASURES.items())
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
+)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("name", templates())
+def test_every_template_is_a_valid_config(name):
+    assert make_plan(templates()[name]).entries
+
+
+def test_init_never_overwrites(cli, tmp_path):
+    (tmp_path / "my_measures.py").write_text("mine")
+    done = cli("init", "movielens")
+    assert done.returncode == 0
+    assert (tmp_path / "my_measures.py").read_text() == "mine"
+    assert (tmp_path / "movielens.yaml").read_bytes() == (ROOT / "configs" / "movielens.yaml").read_bytes()
+    refused = cli("init", "movielns")
+    assert refused.returncode == 2
+    assert "'movielens'" in refused.stderr
+
+
+def test_help_loads_no_numerical_library():
+    script = (
+        "import sys, ipss_bench.cli; print({'numpy', 'numba', 'pandas', 'matplotlib'} & set(sys.modules))"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"
