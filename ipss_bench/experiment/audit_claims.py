@@ -88,6 +88,8 @@ def _readings(plan: Plan, split: Split, dataset: str) -> Iterator[Reading]:
     for predictor in PROTOCOLS[dataset].values():
         protocol = {f"predictor.{key}": value for key, value in predictor.items()}
         further = [{}, *({key: value} for key, value in protocol_choices(varied(plan, protocol), split))]
+        # Ranking test items alone tells measures apart only if some of them are not relevant.
+        further += [each | {"ranking.candidates": "test"} for each in further if "ranking.relevant" in each]
         for parts in product([protocol], further, *of_measures):
             changes = {key: value for part in parts for key, value in part.items()}
             yield tuple(change for change in sorted(changes.items()) if change not in unchanged)

@@ -40,7 +40,9 @@ class Curves(NamedTuple):
         columns = [each[0].keys.index(key) for key in curve_keys(metric)]
         values = np.concatenate([own.values[columns] for own in each])
         influence = np.hstack([own.influence.take(columns, axis=1) for own in each], dtype=np.float64)
-        return cls(metric, values, influence.T @ influence, each[0].clusters[columns[0]])
+        # Not BLAS, whose threads take longer to wake than these products take to compute.
+        products = np.einsum("ua,ub->ab", influence, influence)
+        return cls(metric, values, products, each[0].clusters[columns[0]])
 
     def level(self, subject: Best) -> Finding:
         place = self._place(subject)
@@ -73,7 +75,7 @@ class Curves(NamedTuple):
         """The least of several contrasts. Any of them can undercut the upper end, so that is corrected."""
         if self.products is None:
             return Finding(*[values.min()] * 3)
-        squares = ((slopes @ self.products) * slopes).sum(axis=1).clip(min=0)
+        squares = (np.einsum("ca,ab->cb", slopes, self.products) * slopes).sum(axis=1).clip(min=0)
         low = infer_from_squares(values, squares, np.array(self.clusters)).low
         high = infer_from_squares(
             values, squares, np.array(self.clusters), 1 - (1 - LEVEL) / len(values)
