@@ -1,0 +1,55 @@
+"""The experiments that the record holds, and the paper's figures among their results."""
+
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import chdir
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ipss_bench import BenchError, Results, run
+from ipss_bench.experiment.audit import run_audit
+from ipss_bench.paper.protocols import PROTOCOLS
+
+ROOT = Path(__file__).parents[1]
+RECORD = Path("results", "recorded")
+FIGURES = {
+    "movielens": {"figure1": "accuracy", "figure3": "ranking"},
+    "jester": {"figure2": "accuracy", "figure4": "ranking"},
+}
+
+
+class Experiment(NamedTuple):
+    stem: str
+    overrides: Mapping[str, Any] | None = None
+    is_audit: bool = False
+
+    @property
+    def config(self) -> Path:
+        return Path("configs", f"{self.stem}.yaml")
+
+    def conduct(self) -> Results:
+        """Computes everything from the ratings: with no folder, there are no finished cells to reuse."""
+        if not self.is_audit:
+            return run(self.config, overrides=self.overrides)
+        results = run_audit(self.config, overrides=self.overrides)
+        own = {name: table for name, table in results.tables.items() if name.startswith("audit")}
+        return Results(own, results.info)
+
+
+_LITERAL = {f"predictor.{key}": value for key, value in PROTOCOLS["movielens"]["literal"].items()}
+EXPERIMENTS = {
+    **{stem: Experiment(stem) for name in FIGURES for stem in (name, f"{name}-literal")},
+    "cold-start": Experiment("cold-start"),
+    "cold-start-literal": Experiment("cold-start", _LITERAL),
+    **{f"{name}-audit": Experiment(name, is_audit=True) for name in FIGURES},
+}
+
+
+def in_checkout(work: Callable[[], None]) -> None:
+    """Keeps paths relative, so that the record names none of this machine's."""
+    try:
+        with chdir(ROOT):
+            work()
+    except (BenchError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(getattr(error, "exit_status", 1))
