@@ -3,6 +3,7 @@
 import json
 from importlib.metadata import version
 from io import BytesIO
+from math import nan
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +44,10 @@ def _choose(contest: Contest, rival: Rival, jobs: int) -> Settings:
     answer = rival.on_fold(validation, tune.n, jobs)
 
     def loss(settings: Settings) -> float:
-        aim = aim_of(_judged(validation, answer(**settings), tune), tune)
+        try:
+            aim = aim_of(_judged(validation, answer(**settings), tune), tune)
+        except ZeroDivisionError:  # Surprise's cosine, where all the co-raters gave an item 0
+            aim = nan
         note(f"{contest.dataset}, {rival.name}: validation {tune.aim} {aim:.4f} with {settings}")
         return -aim if tune.ranks else aim
 

@@ -23,8 +23,8 @@ _ADAPTERS = {
     SIMILARIPY: "similaripy_knn.Similaripy",
     SURPRISE: "surprise_knn.Surprise",
 }
-# Surprise scores one pair at a time in Python, and would need hours for every user.
-_SURPRISE_USERS = {"ml-100k": 32, "ml-1m": 32, "jester-3": 2000}
+# Surprise scores one pair at a time in Python, and would need many minutes to rank every movie.
+_SURPRISE_USERS = {"ml-100k": 64, "ml-1m": 32}
 _LENSKIT_RANKED_USERS = {"ml-100k": 1000, "ml-1m": 1000, "synthetic-10m": 400, "synthetic-25m": 200}
 _SMALL_SETS = "ml-100k", "ml-latest-small", "jester-1", "movietweetings", "ml-1m"
 _LARGE_SETS = "synthetic-10m", "synthetic-25m"
@@ -62,7 +62,7 @@ def whole(bench: Bench) -> None:
         bench.run(dataset, "whole job", config)
         bench.call(dataset, OURS, "engine.stages", source=bench.source(dataset))
         for peer, adapter in _ADAPTERS.items():
-            most_users = _SURPRISE_USERS[dataset] if peer == SURPRISE else None
+            most_users = _SURPRISE_USERS.get(dataset) if peer == SURPRISE else None
             bench.call(dataset, peer, "peers.whole_job", adapter=adapter, most_users=most_users)
 
 
@@ -110,7 +110,9 @@ def studies(bench: Bench) -> None:
         _warm_up(bench, _shipped("movielens"))
         bench.run(dataset, "run", _shipped("movielens"))
         bench.call(dataset, OURS, "engine.statistics", config=_shipped("movielens"))
-        bench.command(dataset, "audit", "audit", _shipped("movielens"), "--out", "audit", once=True)
+        bench.command(
+            dataset, "audit", "audit", _shipped("movielens"), "--out", "audit", "--fresh", once=True
+        )
         bench.run(dataset, "cold start", _shipped("cold-start"))
         bench.run(dataset, "tuning", _shipped("best"))
 

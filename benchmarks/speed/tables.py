@@ -30,7 +30,7 @@ def page(log: Log) -> str:
     versions = ", ".join(f"{package} {version(package)}" for package in _PACKAGES)
     head = (
         f"# Speed and memory\n\nFrom `python -m benchmarks.speed` on {machine}, with {versions}.\n"
-        "A time marked ≈ was measured on a seeded sample of users and scaled.\n"
+        "A time marked ≈ was measured on a sample of users, spread evenly by activity, and scaled.\n"
     )
     return head + "".join(f"\n## {title}\n\n{body}" for title, body in parts.items())
 

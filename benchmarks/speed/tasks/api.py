@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from statistics import median
 from time import perf_counter
 
 import pandas as pd
@@ -31,12 +30,11 @@ def calls(dataset: str, source: str) -> Iterator[Timing]:
 
 
 def _call_everything(ratings: ib.Ratings, pairs: pd.DataFrame) -> list[Timing]:
-    model, few = ib.ItemKNN("ipss", k=TOP_K), pairs.head(3)
-    return [
-        Timing("`ItemKNN.fit`", seconds_of(partial(model.fit, ratings))),
-        Timing("`.predict`", seconds_of(partial(model.predict, pairs["user"], pairs["item"]))),
-        Timing(
-            "`.recommend`", median(seconds_of(partial(model.recommend, user, 10)) for user in few["user"])
-        ),
-        Timing("`.similar`", median(seconds_of(partial(model.similar, item, 10)) for item in few["item"])),
-    ]
+    model, (user, item) = ib.ItemKNN("ipss", k=TOP_K), pairs.iloc[0]
+    first_calls = {
+        "`ItemKNN.fit`": partial(model.fit, ratings),
+        "first `.predict`": partial(model.predict, pairs["user"], pairs["item"]),
+        "first `.recommend`": partial(model.recommend, user),
+        "first `.similar`": partial(model.similar, item),
+    }
+    return [Timing(task, seconds_of(call)) for task, call in first_calls.items()]

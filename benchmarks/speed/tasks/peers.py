@@ -26,16 +26,25 @@ def _builder(adapter: str) -> Callable[[pd.DataFrame], Any]:
     return partial(getattr(import_module(f"benchmarks.peers.{module}"), name), jobs=available_cores())
 
 
-def _top_n(peer: Peer, users: np.ndarray, wanted: int, most: int | None) -> Timing:
-    chosen = sample(users, min(wanted, most or wanted), 0)
-    seconds = seconds_of(partial(peer.recommend, chosen, TOP_K, TOP_N))
-    return _scaled("top-N", seconds, len(chosen), wanted)
+def _representatives(users: np.ndarray, activity: np.ndarray, most: int | None) -> np.ndarray:
+    """Users spread evenly over the ranks of activity. A random sample would hinge on a few heavy ones."""
+    if most is None or most >= len(users):
+        return users
+    by_activity = users[np.argsort(activity[users], kind="stable")]
+    return np.sort(by_activity[((np.arange(most) + 0.5) * len(users) / most).astype(int)])
 
 
-def _predictions(peer: Peer, test: pd.DataFrame, most: int | None) -> Timing:
-    chosen = test[test["user"].isin(sample(test["user"].unique(), most, 0))]
-    seconds = seconds_of(partial(peer.predict, chosen, KS))
-    return _scaled("predictions", seconds, chosen["user"].nunique(), test["user"].nunique())
+def _activity(train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
+    return np.bincount(train["user"], minlength=test["user"].max() + 1)
+
+
+def _top_n(peer: Peer, users: np.ndarray, timed: np.ndarray) -> Timing:
+    return _scaled("top-N", seconds_of(partial(peer.recommend, timed, TOP_K, TOP_N)), len(timed), len(users))
+
+
+def _predictions(peer: Peer, test: pd.DataFrame, timed: np.ndarray) -> Timing:
+    seconds = seconds_of(partial(peer.predict, test[test["user"].isin(timed)], KS))
+    return _scaled("predictions", seconds, len(timed), test["user"].nunique())
 
 
 def _scaled(task: str, seconds: float, timed: int, wanted: int) -> Timing:
@@ -50,7 +59,8 @@ def whole_job(dataset: str, adapter: str, most_users: int | None = None) -> Iter
         peer = build(train)
         stages = [Timing("index", perf_counter() - start), Timing("similarity", seconds_of(peer.fit))]
         users = test["user"].unique()
-        stages += [_predictions(peer, test, most_users), _top_n(peer, users, len(users), most_users)]
+        timed = _representatives(users, _activity(train, test), most_users)
+        stages += [_predictions(peer, test, timed), _top_n(peer, users, timed)]
         for stage in stages:
             totals[stage.task] += stage.seconds
     yield from (stage._replace(seconds=totals[stage.task]) for stage in stages)
@@ -60,10 +70,11 @@ def whole_job(dataset: str, adapter: str, most_users: int | None = None) -> Iter
 
 def fit_and_rank(dataset: str, adapter: str, most_users: int) -> Iterator[Timing]:
     train, test = holdout(dataset)
-    peer, users = _build(adapter, train), test["user"].unique()
+    peer, users = _build(adapter, train), sample(test["user"].unique(), MOST_RANKED_USERS, 0)
+    timed = _representatives(users, _activity(train, test), most_users)
     del train, test
     yield Timing("fit", seconds_of(peer.fit))
-    yield _top_n(peer, users, min(len(users), MOST_RANKED_USERS), most_users)
+    yield _top_n(peer, users, timed)
 
 
 def lenskit_similarity(dataset: str) -> Iterator[Timing]:
