@@ -14,7 +14,7 @@ class WriteError(BenchError, OSError):
 
 
 def write_files(folder: Path, files: Mapping[str, bytes], outdated: Iterable[str] = ()) -> None:
-    """Writes every file under a passing name before removing or renaming any, so a full disk loses nothing."""
+    """Writes every file under a passing name before touching any other, so a full disk loses nothing."""
     folder.mkdir(parents=True, exist_ok=True)
     staged = {folder / f".{uuid4().hex}{PARTIAL}": name for name in files}
     try:

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from ipss_bench.errors import InputError, nearest
+from ipss_bench.plain_yaml import parse_yaml
+from ipss_bench.strict import types_in
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -29,18 +31,29 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
         key, equals, text = assignment.partition("=")
         if not equals or not key.strip():
             raise InputError(f"--set {assignment}: write KEY=VALUE, such as k=[10,20].")
-        try:
-            overrides[key.strip()] = yaml.safe_load(text)
-        except yaml.YAMLError:
-            overrides[key.strip()] = text  # a bare mark, such as the separator `|`
+        overrides[key.strip()] = _value(text)
     return overrides
 
 
-def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation
-    for argument in get_args(annotation):
-        yield from _models_in(argument)
+def _value(text: str) -> Any:
+    """What is no YAML value, such as the separator `|`, stays as typed."""
+    try:
+        return text if re.fullmatch(r"[^\w~]", text) else parse_yaml(text)
+    except (yaml.YAMLError, ValueError):
+        return text
+
+
+def _group_in(annotation: Any) -> type[BaseModel] | None:
+    return next((kind for kind in types_in(annotation) if issubclass(kind, BaseModel)), None)
+
+
+def _homes(model: type[BaseModel], key: object) -> Iterator[str]:
+    """The dotted names under which the model or its groups have this very key."""
+    for name, field in model.model_fields.items():
+        if name == key:
+            yield name
+        if group := _group_in(field.annotation):
+            yield from (f"{name}.{home}" for home in _homes(group, key))
 
 
 def _explain(model: type[BaseModel], problem: ErrorDetails) -> str:
@@ -51,12 +64,14 @@ def _explain(model: type[BaseModel], problem: ErrorDetails) -> str:
         siblings = list(fields)
         if isinstance(step, str) and step in fields:
             path.append(step)
-            inner = next(_models_in(fields[step].annotation), None)
+            inner = _group_in(fields[step].annotation)
             fields = inner.model_fields if inner else {}
     key, kind, value = ".".join(path), problem["type"], problem["input"]
     if kind in ("extra_forbidden", "invalid_key"):
         unknown = problem["loc"][-1]
-        return f"unknown key '{'.'.join([*path, str(unknown)])}'. {nearest(unknown, siblings)}"
+        homes = " or ".join(f"'{home}'" for home in _homes(model, str(unknown).strip()))
+        hint = f"Did you mean {homes}?" if homes else nearest(unknown, siblings)
+        return f"unknown key {'.'.join([*path, str(unknown)])!r}. {hint}"
     if kind == "missing":
         return f"the key '{key}' is required."
     if kind == "literal_error":
@@ -66,4 +81,17 @@ def _explain(model: type[BaseModel], problem: ErrorDetails) -> str:
     if kind == "value_error":
         reason = str(problem["ctx"]["error"])
         return f"{key}: {reason}" if key else reason
-    return f"{key}: {problem['msg'].replace('Input', 'the value')}, not {value!r:.80}."
+    if kind == "too_short":
+        return f"{key}: give at least one value."
+    wanted = problem["msg"].replace("Input", "the value").partition(", ")[0]
+    if kind == "model_type":
+        wanted = f"the value should hold keys, as in {{{next(iter(fields))}: ...}}"
+    return f"{key}: {wanted}, not {value!r:.80}.{_advice(value, isinstance(problem['loc'][-1], int))}"
+
+
+def _advice(value: object, is_in_list: bool) -> str:
+    if str(value).lower() in ("none", "false") and value is not None:
+        return " To have none, write null."
+    if isinstance(value, str) and re.fullmatch(r"[-\d.]+([,; ]+[\d.]+)+", value):
+        return " Write a list as [5, 10]." if is_in_list else " Write a number as 0.5 or 10000."
+    return ""

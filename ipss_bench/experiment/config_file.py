@@ -1,5 +1,6 @@
 """Reads a config's YAML, and applies `--set`."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -8,21 +9,18 @@ import yaml
 
 from ipss_bench.errors import InputError, nearest
 from ipss_bench.experiment.config import dataset_keys, split_keys
+from ipss_bench.plain_yaml import parse_yaml
 
 MOST_BYTES = 1 << 20
 _SHORT_FORMS = {"dataset": dataset_keys, "split": split_keys}
-
-
-class _Loader(yaml.SafeLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        """Refuses a repeated key, of which YAML would silently keep the last."""
-        keys = [key for key, _ in node.value if isinstance(key, yaml.ScalarNode)]
-        for at, key in enumerate(keys):
-            if any(earlier.value == key.value for earlier in keys[:at]):
-                raise yaml.MarkedYAMLError(
-                    problem=f"the key '{key.value}' is given twice", problem_mark=key.start_mark
-                )
-        return super().construct_mapping(node, deep)
+# What a line that does not parse may hold, and the advice for it.
+_SLIPS = {
+    r"\t": "Use spaces, not tabs.",
+    "^```": "Remove the lines of backticks.",
+    r'"[^"]*\\': "Put a path with backslashes in single quotes.",
+    r"^\s*\w+(:\S|\s*[=：])": "Write `key: value`, with a plain colon and a space.",
+    "": "Check the indentation, brackets and quotes there.",
+}
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -36,18 +34,35 @@ def read_config(path: Path) -> dict[str, Any]:
             f"{path} is over 1 MiB, so it is no config. Name ratings files inside one, as `dataset:`."
         )
     try:
-        settings = yaml.load(path.read_bytes(), _Loader)
+        settings = parse_yaml(path.read_bytes())
     except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        advice = (
-            "Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else "Correct the YAML there."
-        )
-        raise InputError(f"{path}{line}: {error.problem}. {advice}") from None
+        raise InputError(f"{path}, {_explain(error)}") from None
     except yaml.YAMLError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (ValueError, RecursionError):
+        raise InputError(f"{path} is not plain YAML. Remove its tags and deep nesting.") from None
     if not isinstance(settings, dict):
         raise InputError(f"{path} must hold `key: value` lines, such as `dataset: ml-100k`.")
-    return settings
+    # A group whose keys are all commented out is empty, not wrong.
+    return {
+        key: value
+        for key, value in settings.items()
+        if value is not None or key not in ("predictor", "split")
+    }
+
+
+def _explain(error: yaml.MarkedYAMLError) -> str:
+    """An unfinished key or bracket is only noticed further on, so its own line is the one to name."""
+    is_unfinished = "simple key" in str(error.context) or "stream end" in str(error.problem)
+    mark = (error.context_mark if is_unfinished else None) or error.problem_mark
+    assert mark
+    text = mark.buffer or ""
+    line = re.split("[\r\n\0]", text[mark.pointer - mark.column :])[0]
+    advice = next(advice for slip, advice in _SLIPS.items() if re.search(slip, line))
+    if odd := re.search(r"(?m)(^ *|:|-)[^\S \t\r\n]", text):
+        number = text.count("\n", 0, odd.end()) + 1
+        return f"line {number}: a space here is not a plain space. Retype it."
+    return f"line {mark.line + 1}: {str(error.problem).removeprefix('but ')}. {advice}"
 
 
 def overridden(settings: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from itertools import chain, product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -66,7 +65,7 @@ def with_settings(entries: Sequence[Entry], settings: Mapping[str, Any]) -> list
             raise InputError(f"measures.{name}: no measure takes it. {nearest(name, chain(*takes))}")
         for at, entry in enumerate(changed):
             if name in takes[at]:
-                value = _number(written, entry.similarity.measure.params.get(name))
+                value = _plain(written)
                 similarity = entry.similarity.changed({name: value})
                 changed[at] = entry._replace(similarity=similarity, given={**entry.given, name: (value,)})
     return changed
@@ -79,12 +78,11 @@ def _entry(written: Any, folder: Path) -> tuple[Entry, bool]:
             f"{written} needs a name, as in {{name: ipss, iif: activity}} or my_measures.py:closeness."
         )
     reference, label = settings.pop("name"), settings.pop("label", None)
+    if isinstance(reference, str) and "," in reference and ":" not in reference:
+        raise InputError(f"write a list in brackets: [{reference}].")
     name, measure = find_measure(reference, folder)
     similarity = Similarity(measure).changed({})
-    given = {
-        key: tuple(_number(value, measure.params.get(key)) for value in as_list(values))
-        for key, values in settings.items()
-    }
+    given = {key: tuple(map(_plain, as_list(values))) for key, values in settings.items()}
     for key, values in given.items():
         if not values:
             raise InputError(f"{name}: the list for {key} is empty.")
@@ -99,11 +97,8 @@ def _entry(written: Any, folder: Path) -> tuple[Entry, bool]:
     ), label is not None
 
 
-def _number(value: Any, default: Any) -> Any:
-    """YAML 1.1 reads 1e-3 as text, and NumPy's numbers do not go into JSON."""
-    if isinstance(value, str) and isinstance(default, int | float):
-        with suppress(ValueError):
-            return float(value)
+def _plain(value: Any) -> Any:
+    """NumPy's numbers do not go into JSON."""
     return value.item() if hasattr(value, "item") else value
 
 

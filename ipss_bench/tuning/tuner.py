@@ -10,13 +10,13 @@ import numpy as np
 from ipss_bench.chance import sample
 from ipss_bench.data import splits
 from ipss_bench.data.ratings import Ratings
-from ipss_bench.errors import InputError
+from ipss_bench.errors import InputError, nearest
 from ipss_bench.evaluation.fold import Fold
 from ipss_bench.evaluation.settings import Ranking
 from ipss_bench.evaluation.tally import Tally
 from ipss_bench.evaluation.trials import Trial, evaluate
 from ipss_bench.knn.engine import Engine, Similarity
-from ipss_bench.knn.settings import Predictor
+from ipss_bench.knn.settings import Adjustment, Predictor
 from ipss_bench.threads import Threads
 from ipss_bench.tuning.search import Settings, first_candidate, search
 from ipss_bench.tuning.settings import ERROR_SPACE, LIST_SPACE, START, Space, Tune
@@ -41,8 +41,10 @@ class Tuner(NamedTuple):
 
     def check(self) -> None:
         """Raises InputError if a value to be tried is not valid."""
-        space = self.space()
-        for name, values in space.items():
+        known = ["k", "score", *Predictor.model_fields, *Adjustment.model_fields, *self.similarity.settings()]
+        for name, values in self.space().items():
+            if name not in known:
+                raise InputError(f"tune.space: unknown setting '{name}'. {nearest(name, known)}")
             for value in values:
                 try:
                     self.trial({"k": 1, name: value})

@@ -1,0 +1,45 @@
+"""YAML without its surprises: 010 is ten, 1e-3 is a number, a date is text, and no key is given twice."""
+
+import re
+from typing import Any
+
+import yaml
+
+_TAG = "tag:yaml.org,2002:"
+_NUMBERS = {
+    "int": r"[-+]?\d+(_\d+)*$",
+    "float": r"[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|\.inf)$",
+}
+_TEXT_KEYS = ("label", "against")  # where `no` and `1.10` are names
+
+
+class _Loader(yaml.SafeLoader):
+    yaml_implicit_resolvers = {
+        first: [
+            (tag, pattern) for tag, pattern in rules if tag.removeprefix(_TAG) in ("bool", "null", "merge")
+        ]
+        for first, rules in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                continue
+            if key.value in seen:
+                raise yaml.MarkedYAMLError(
+                    problem=f"the key '{key.value}' is given twice", problem_mark=key.start_mark
+                )
+            seen.add(key.value)
+            if key.value in _TEXT_KEYS and isinstance(value, yaml.ScalarNode) and value.tag != f"{_TAG}null":
+                value.tag = f"{_TAG}str"
+        return super().construct_mapping(node, deep)
+
+
+for _kind, _pattern in _NUMBERS.items():
+    _Loader.add_implicit_resolver(_TAG + _kind, re.compile(_pattern), list("+-.0123456789"))
+_Loader.add_constructor(f"{_TAG}int", lambda _, node: int(node.value))
+
+
+def parse_yaml(text: str | bytes) -> Any:
+    return yaml.load(text, _Loader)
