@@ -28,7 +28,7 @@ def _claims(name: str) -> pd.DataFrame:
     inferred, literal = (
         Results.read(RECORD / folder).tables["claims"].set_index("id") for folder in (name, f"{name}-literal")
     )
-    both = inferred.join(literal, rsuffix="_literal")
+    both = inferred.join(literal.add_suffix("_literal"))
     return both.assign(overall=both[["verdict", "verdict_literal"]].apply(across_protocols, axis=1))
 
 
