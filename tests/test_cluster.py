@@ -39,16 +39,21 @@ def adapter():
         missing("needs Dask: install the cluster extra")
 
 
+def loopback_cluster(workers):
+    from distributed import LocalCluster
+
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    )
+
+
 @pytest.fixture(scope="module")
 def started(adapter):
-    from distributed import Client, LocalCluster
-
-    loopback = {"host": "127.0.0.1", "dashboard_address": None}
-    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, scheduler_kwargs=scheduler, **loopback) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
+    with loopback_cluster(2) as cluster, adapter.Client(cluster, set_as_default=False) as client:
         yield client
 
 
@@ -106,7 +111,7 @@ def test_ratings_are_sent_once_and_tuning_travels_too(client, adapter, monkeypat
 
 def test_an_error_in_a_measure_comes_back_short(client, mine, monkeypatch):
     monkeypatch.setattr("ipss_bench.experiment.runner.probe", lambda *_: None)
-    with pytest.raises(ib.InputError, match="mine.py: the measure raised ValueError: not this item"):
+    with pytest.raises(ib.InputError, match="mine.py.*: the measure raised ValueError: not this item"):
         ib.run(CONFIG | {"measures": [{"name": mine, "fail": 10}]}, scheduler=client.scheduler.address)
 
 
@@ -122,6 +127,20 @@ def test_workers_that_cannot_import_the_work_are_refused(client, adapter, monkey
     monkeypatch.setattr(adapter._compute, "__module__", "only_here")
     with pytest.raises(ib.BenchError, match="No module named 'only_here'.*Install the same"):
         ib.run(CONFIG, scheduler=client.scheduler.address)
+
+
+def test_a_lost_scheduler(adapter, monkeypatch, caplog):
+    as_completed = adapter.as_completed
+    monkeypatch.setattr(adapter, "CONNECT_SECONDS", 2)
+    with loopback_cluster(0) as cluster, pytest.raises(ib.BenchError, match="lost the scheduler.*resume"):
+
+        def lose_and_wait(*arguments, **options):
+            cluster.close()
+            return as_completed(*arguments, **options)
+
+        monkeypatch.setattr(adapter, "as_completed", lose_and_wait)
+        ib.run(CONFIG, scheduler=cluster.scheduler_address)
+    assert "Waiting for a worker" in caplog.text
 
 
 def test_an_unreachable_or_miswritten_scheduler(adapter, monkeypatch):

@@ -305,6 +305,16 @@ def test_a_mistake_gets_a_short_message_at_its_line(write, part, code, line, wor
 
 
 @pytest.mark.parametrize(
+    ("code", "line"), [("assert r.x < 3; return 1", 8), ("return (WEIGHTS[int(r.x)],)", 7)]
+)
+def test_an_error_names_the_line_as_it_is_now(write, code, line):
+    for added in 0, 20:
+        write("mine.py", "\n" * added + MISTAKEN % tuple((SOUND | {"terms": code}).values()))
+        with pytest.raises(ib.InputError, match=rf"line {line + added}\b"):
+            ib.ItemKNN("mine.py:m").fit(FOLD.ratings)
+
+
+@pytest.mark.parametrize(
     ("name", "words"),
     [
         ("mine.py", "mine.py:my_measure"),

@@ -1,12 +1,14 @@
 """Computes cells on a Dask cluster. Workers need ipss-bench, but no ratings and no measure files."""
 
 import io
+import logging
 import marshal
 import pickle
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from types import CodeType
@@ -26,6 +28,8 @@ from ipss_bench.threads import Threads
 try:
     import cloudpickle
     from distributed import Client, KilledWorker, as_completed
+    from distributed.client import ClosedClientError
+    from distributed.comm import CommClosedError
 except ImportError:
     raise InputError("--scheduler needs Dask. Install it: pip install 'ipss-bench[cluster]'") from None
 
@@ -37,7 +41,7 @@ def compute_on_cluster(
     address: str, division: Division, cells: Mapping[str, Cell], jobs: int | None
 ) -> Finished:
     """Each of a worker's threads takes a cell, and spreads it over `jobs` threads, by default one."""
-    with _connected(address) as client, warnings.catch_warnings():
+    with _client(address) as client, warnings.catch_warnings():
         if not client.nthreads():
             note(f"Waiting for a worker to join {address}.")
         # Tasks hold bytes, so the scheduler needs no ipss-bench. It keeps the ratings' too, unlike scattered
@@ -56,7 +60,22 @@ def compute_on_cluster(
             for name, cell in cells.items()
         }
         for future in as_completed(names, loop=client.loop):
-            yield names.pop(future), _result(future, address)
+            yield names[future], _result(future)
+            future.release()  # left to its destructor, this would now and then swallow a Ctrl-C
+
+
+@contextmanager
+def _client(address: str) -> Iterator[Any]:
+    log = logging.getLogger("distributed.client")
+    level = log.level
+    log.setLevel(logging.CRITICAL + 1)  # it would print tracebacks for what is reported here
+    try:
+        with _connected(address) as client:
+            yield client
+    except (CancelledError, ClosedClientError, CommClosedError):
+        raise BenchError(f"lost the scheduler at {address}. Run again to resume.") from None
+    finally:
+        log.setLevel(level)
 
 
 def _connected(address: str) -> Any:
@@ -73,7 +92,7 @@ def _connected(address: str) -> Any:
         ) from None
 
 
-def _result(future: Any, address: str) -> list[Tally]:
+def _result(future: Any) -> list[Tally]:
     try:
         return future.result()
     except KilledWorker:
@@ -81,8 +100,6 @@ def _result(future: Any, address: str) -> list[Tally]:
             "a cell killed every worker that tried it, most likely for lack of memory. Give each worker "
             "more memory or fewer threads, or sample users with ranking.users."
         ) from None
-    except CancelledError:
-        raise BenchError(f"lost the scheduler at {address}. Run again to resume.") from None
     except (ImportError, AttributeError, pickle.UnpicklingError) as error:
         raise BenchError(f"a worker cannot load the work ({error}). {_SAME_CODE}") from None
 

@@ -63,16 +63,16 @@ class Program:
         self.fingerprint = fingerprint
         self.reads_items = bool(terms.names.keys() & _ITEM_FIELDS)
         self.reads_user = "user" in terms.names
-        self._snapshots = {"terms": terms, "finish": finish}
+        self.snapshots = {"terms": terms, "finish": finish}
         for role, arguments in _ARGUMENTS.items():
             try:
-                inspect.signature(self._snapshots[role].function.py_func).bind(*arguments)
+                inspect.signature(self.snapshots[role].function.py_func).bind(*arguments)
             except TypeError:
                 problem = f"has the wrong arguments here; write {role}({', '.join(arguments)})"
                 raise _error(self._start(role), problem) from None
         scope = vars(driver) | {
             role: compile_plain(snapshot.function.py_func, is_helper=False)
-            for role, snapshot in self._snapshots.items()
+            for role, snapshot in self.snapshots.items()
         }
 
         def bind(function: Callable[..., Any]) -> Any:
@@ -97,7 +97,7 @@ class Program:
 
     def _failure_to_compile(self, text: str) -> InputError:
         text = re.sub(r"\x1b\[[\d;]*m", "", text)
-        reason, snapshots = _reason(text), self._snapshots.values()
+        reason, snapshots = _reason(text), self.snapshots.values()
         files = {Path(file).name: file for snapshot in snapshots for file in snapshot.files}
         found = re.findall(r'File "([^"\n]+)", line (\d+)| (?:at|from) ([^\n]+) \((\d+)\)', text)
         places = [(files[name], int(b or d)) for a, b, c, d in found if (name := Path(a or c).name) in files]
@@ -114,7 +114,7 @@ class Program:
     def _failure_to_run(self, error: Exception, last: traceback.FrameSummary) -> InputError:
         """Compiled code remembers the line of a `raise` or an `assert`, but not that of a bad index."""
         problem = f"raised {type(error).__name__}: {error}".rstrip(": .")
-        if any(last.filename in snapshot.files for snapshot in self._snapshots.values()):
+        if any(last.filename in snapshot.files for snapshot in self.snapshots.values()):
             return _error((last.filename, last.lineno or 0), problem)
         (file, terms), (_, finish) = map(self._start, _ARGUMENTS)
         return InputError(
@@ -122,7 +122,7 @@ class Program:
         )
 
     def _start(self, role: str) -> tuple[str, int]:
-        code = self._snapshots[role].function.py_func.__code__
+        code = self.snapshots[role].function.py_func.__code__
         return code.co_filename, code.co_firstlineno
 
 
@@ -144,13 +144,15 @@ def _reason(text: str) -> str:
 
 def program_for(terms: Terms, finish: Finish) -> Program:
     snapshots = Snapshot(terms, compile_plain), Snapshot(finish, compile_plain)
-    identity = "".join(snapshot.fingerprint for snapshot in snapshots)
+    # Compiled code holds the lines of its raises, so it cannot be reused once they move.
+    identity = repr([(snapshot.fingerprint, snapshot.raises) for snapshot in snapshots])
     fingerprint = hashlib.sha256(identity.encode()).hexdigest()[:24]
     with _lock:
         known = _programs.get(fingerprint)
-        # Code that never compiled may have moved since, and its errors must name today's lines.
+        # The code may have moved since, and its errors must name today's lines.
         if known is None or not known.fill_rows.signatures:
             known = _programs[fingerprint] = Program(*snapshots, fingerprint)
+        known.snapshots = dict(zip(_ARGUMENTS, snapshots, strict=True))
         return known
 
 

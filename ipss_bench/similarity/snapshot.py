@@ -35,6 +35,7 @@ class Snapshot:
     def __init__(self, function: Callable[..., Any], wrap: Callable[[FunctionType], Any]) -> None:
         self.names: dict[str, tuple[str, int]] = {}  # where each global and attribute is first mentioned
         self.files: set[str] = set()
+        self.raises: list[tuple[str, int]] = []  # where each `raise` and `assert` is
         self._wrap = wrap
         self._hash = hashlib.sha256()
         self._copies: dict[FunctionType, tuple[FunctionType, Any]] = {}
@@ -90,9 +91,13 @@ class Snapshot:
         codes = list(_nested(function.__code__))
         names = sorted({name for code in codes for name in code.co_names})
         file = function.__code__.co_filename
-        steps = [step for code in codes for step in dis.get_instructions(code) if step.opcode in dis.hasname]
+        steps = [step for code in codes for step in dis.get_instructions(code)]
         for step in steps:
-            self.names.setdefault(step.argval, (file, step.positions and step.positions.lineno or 0))
+            place = file, step.positions and step.positions.lineno or 0
+            if step.opcode in dis.hasname:
+                self.names.setdefault(step.argval, place)
+            elif step.opname == "RAISE_VARARGS":
+                self.raises.append(place)
         self.files.add(file)
         for code in codes:
             constants = [constant for constant in code.co_consts if not isinstance(constant, CodeType)]
