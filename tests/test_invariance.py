@@ -1,6 +1,7 @@
 """Results depend on the ratings and the config alone, not on how the work is divided."""
 
 import sys
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import reference
 from small_folds import SmallFold, frame
 
 import ipss_bench as ib
+from ipss_bench.similarity.rows import Rows
 
 MEASURES = ["cc", "acc", "ipss", "rp3beta", {"name": "pcc", "shrinkage": 5}]
 PREDICTORS = [{}, {"neighbours": "global", "negatives": "keep", "rule": "baseline", "damping": 0.3}]
@@ -34,13 +36,16 @@ def patch_constants(monkeypatch, constants):
 @pytest.fixture(scope="module")
 def rows():
     """Several tiles of items, from well rated to hardly rated."""
-    return frame(SmallFold.random("stars", 1, users=120, items=300).train).sample(frac=0.4, random_state=0)
+    return frame(SmallFold.random("stars", 1, users=120, items=300).train)
 
 
 @pytest.fixture(scope="module", params=PREDICTORS, ids=["paper", "other"])
 def experiment(request, rows):
     config = {"dataset": rows, "split": {"folds": 2}, "measures": MEASURES, "predictor": request.param}
-    return config, ib.run(config, jobs=1).csv_files()
+    with mock.patch.object(Rows, "_mirrored", autospec=True, side_effect=Rows._mirrored) as mirrored:
+        files = ib.run(config, jobs=1).csv_files()
+    assert mirrored.called, "the ratings are too sparse to be mirrored"
+    return config, files
 
 
 @pytest.mark.parametrize("constants", DIVISIONS.values(), ids=DIVISIONS)
