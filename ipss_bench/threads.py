@@ -6,8 +6,11 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import pairwise
 from threading import get_ident
+from typing import TypeVar
 
 import numpy as np
+
+Value = TypeVar("Value")
 
 # Cost is counted in inner-loop steps of about a nanosecond. Smaller tasks cost more to hand over than to do.
 _LEAST_TASK_COST = 1_000_000
@@ -16,6 +19,15 @@ _TASKS_PER_THREAD = 4
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def ahead(values: Iterator[Value]) -> Iterator[Value]:
+    """The same values, each made in another thread while the one before it is in use. None ends them."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(lambda: next(values, None))
+        while (value := coming.result()) is not None:
+            coming = pool.submit(lambda: next(values, None))
+            yield value
 
 
 class Threads:

@@ -38,7 +38,7 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
 def _value(text: str) -> Any:
     """What is no YAML value, such as the separator `|`, stays as typed."""
     try:
-        return text if re.fullmatch(r"[^\w~]", text) else parse_yaml(text)
+        return text if re.fullmatch(r"[^\w~]|::", text) else parse_yaml(text)
     except (yaml.YAMLError, ValueError):
         return text
 

@@ -45,11 +45,8 @@ def load_from_command_line(
     from ipss_bench.validation import parse_overrides
 
     options: dict[str, Any] = {}
-    for assignment in assignments or []:
-        ((key, value),) = parse_overrides([assignment.removeprefix("dataset.")]).items()  # as `run` spells it
-        text = assignment.partition("=")[2]
-        if key in ("separator", "missing") and not (value and isinstance(value, str)):
-            value = text  # marks such as `::` and `-` mean something else in YAML
+    for key, value in parse_overrides(assignments or []).items():
+        key = key.removeprefix("dataset.")  # as `run` spells it
         if key.startswith("columns."):
             earlier = options["columns"] if isinstance(options.get("columns"), dict) else {}
             key, value = "columns", {**earlier, key.removeprefix("columns."): value}

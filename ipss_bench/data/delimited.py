@@ -16,12 +16,14 @@ from ipss_bench.data import limits
 from ipss_bench.data.options import ReadOptions
 from ipss_bench.data.table import HEAD_ROWS, Batch, Table
 from ipss_bench.errors import InputError
+from ipss_bench.threads import ahead
 
 # In order of preference: a comma or a space is more often part of a cell than the others are.
 _SEPARATORS = {"::": "'::'", "\t": "tabs", ";": "semicolons", ",": "commas", "|": "'|'", " ": "spaces"}
 _STAND_IN = "\x1f"  # for a separator of several bytes, which the parsers do not take
 _HEAD_SIZE = 2**16
-_BLOCK_SIZE = 2**23
+# Small blocks let parsing and converting overlap in a small file; large ones repeat fewer ids.
+_LEAST_BLOCK, _BLOCK_SIZE = 2**21, 2**23
 _FEWEST_LINES = 20
 _MOST_LINES_IN_A_CELL = 1000
 
@@ -62,7 +64,12 @@ def text_table(text: IO[str], name: str, options: ReadOptions, least_width: int)
             yield Batch(columns, partial(_place, name, block, mark, width))
 
     form = f"text separated by {_SEPARATORS.get(separator, repr(separator))}"
-    return Table(name, form, [[cell.strip() for cell in cells] for _, _, cells in head], batches)
+    return Table(
+        name,
+        form,
+        [[cell.strip() for cell in cells] for _, _, cells in head],
+        lambda *asked: ahead(batches(*asked)),
+    )
 
 
 def _blocks(text: IO[str], name: str, encoding: str) -> Iterator[_Block]:
@@ -74,7 +81,7 @@ def _blocks(text: IO[str], name: str, encoding: str) -> Iterator[_Block]:
         return line
 
     total, line = 0, 1
-    while block := text.read(_BLOCK_SIZE if total else _HEAD_SIZE):
+    while block := text.read(min(max(total // 4, _LEAST_BLOCK), _BLOCK_SIZE) if total else _HEAD_SIZE):
         ending = [next_line() for _ in range(_FEWEST_LINES)]
         quotes = sum(part.count('"') for part in [block, *ending] if '"' in part)
         while quotes % 2 and len(ending) < _MOST_LINES_IN_A_CELL:

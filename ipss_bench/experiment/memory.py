@@ -3,24 +3,26 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from ipss_bench.data.ratings import Ratings
 from ipss_bench.errors import InputError
 from ipss_bench.evaluation.trials import Trial
+from ipss_bench.knn.engine import KEPT_ENTRIES
 from ipss_bench.knn.tiles import tile_count
 from ipss_bench.knn.vectors import LANES
 from ipss_bench.similarity.rows import BLOCK_ENTRIES, MIRROR_ENTRIES
 
 GIB = 1 << 30
 _LIBRARIES = 300 << 20
-_MOST_AT_ONCE = 4
-_LARGE = 5_000_000  # ratings; their kernels keep every thread busy from one cell
+_MOST_AT_ONCE = 16
+_RATINGS_AT_ONCE = 8_000_000  # one cell of this size keeps every thread busy
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def cells_at_once(ratings: Ratings, jobs: int) -> int:
-    return 1 if len(ratings) > _LARGE else min(jobs, _MOST_AT_ONCE)
+    return max(1, min(jobs, _MOST_AT_ONCE, _RATINGS_AT_ONCE // len(ratings)))
 
 
 def estimate(
@@ -46,12 +48,19 @@ def estimate(
     }
 
 
+def estimate_tuning(ratings: Ratings, cells: int, jobs: int) -> float:
+    """What tuning adds: a copy of the training ratings, and two sets of similarities kept for reuse."""
+    entries = min(len(ratings.item_ids) ** 2, KEPT_ENTRIES, int((np.bincount(ratings.user) ** 2).sum()))
+    return min(cells, cells_at_once(ratings, jobs)) * (32 * len(ratings) + 24 * entries)
+
+
 def refuse_if_too_large(needs: dict[str, float], limit_gib: float | None) -> None:
     limit = limit_gib * GIB if limit_gib else _available()
     if sum(needs.values()) > limit:
         largest = max(needs, key=needs.__getitem__)
         remedy = {
             "ratings": "Keep fewer ratings with dataset.min_user_ratings or min_item_ratings",
+            "tuning": "Use fewer threads with --jobs",
             "predictions": "Use fewer values of k",
             "top-N lists": "Sample users with ranking.users, or lower ranking.n",
             "finished cells": "Use fewer measures, folds or values of k",

@@ -96,6 +96,8 @@ def _check_before_work(plan: Plan, split: Split, workshop: Workshop) -> None:
         test_share = np.count_nonzero(split.tested_in) / len(split.ratings) / split.count
         cells, jobs = len(plan.entries) * split.count, workshop.jobs or available_cores()
         needs = memory.estimate(split.ratings, test_share, [plan.trial(plan.entries[0])], cells, jobs)
+        if plan.config.tune:
+            needs["tuning"] = memory.estimate_tuning(split.ratings, cells, jobs)
         memory.refuse_if_too_large(needs, plan.config.memory_gib)
     labels = {Similarity(*entry.similarity[:2]): entry.label for entry in plan.entries}
     for (measure, params, _), label in labels.items():

@@ -11,7 +11,7 @@ from ipss_bench.knn.neighbours import Neighbours, order_neighbours
 from ipss_bench.knn.predictions import Predictions
 from ipss_bench.knn.rules import Rule, make_rule
 from ipss_bench.knn.settings import Adjustment, Ordering, Predictor
-from ipss_bench.knn.tiles import tiled
+from ipss_bench.knn.tiles import Tiler
 from ipss_bench.knn.top_n import TopLists
 from ipss_bench.similarity.measure import Measure, Value
 from ipss_bench.similarity.rows import Block, Rows, row_capacity
@@ -83,9 +83,10 @@ class Engine:
         everyone = [consumer for group in consumers.values() for consumer in group]
         wanted = [consumer.items for consumer in everyone if isinstance(consumer, Predictions)]
         items = np.unique(np.concatenate(wanted)) if len(wanted) == len(everyone) else None
+        tiler = Tiler(self.training.item_count, self.threads)
         for block in self._blocks(items):
             for ordering, group in consumers.items():
-                feed(self._ordered(block, ordering), group, self.training.item_count, self.threads)
+                feed(self._ordered(block, ordering), group, tiler, self.threads)
 
     def _blocks(self, items: np.ndarray | None) -> Iterable[Block]:
         return self._kept if self._kept is not None else self._rows.blocks(items)
@@ -113,11 +114,11 @@ class Engine:
         )
 
 
-def feed(neighbours: Neighbours, consumers: Sequence[Consumer], item_count: int, threads: Threads) -> None:
+def feed(neighbours: Neighbours, consumers: Sequence[Consumer], tiler: Tiler, threads: Threads) -> None:
     for consumer in consumers:
         if isinstance(consumer, Predictions):
             consumer.consume(neighbours, threads)
     if lists := [consumer for consumer in consumers if isinstance(consumer, TopLists)]:
-        for rows, tiles in tiled(neighbours, item_count, threads):
+        for rows, tiles in tiler.tiled(neighbours):
             for top in lists:
                 top.consume(tiles, rows, threads)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from ipss_bench.knn.neighbours import Neighbours
 from ipss_bench.knn.predictions import Pairs, Predictions
 from ipss_bench.knn.rules import fallbacks, settle
 from ipss_bench.knn.settings import Predictor, Score
-from ipss_bench.knn.tiles import Tiles, tile_count, tiled
+from ipss_bench.knn.tiles import Tiler, Tiles, tile_count
 from ipss_bench.knn.top_n import Audience, TopLists
 from ipss_bench.similarity.training import Training
 from ipss_bench.threads import Threads
@@ -35,7 +36,7 @@ class Recommender:
         self._rule = self._engine.rule(predictor, similarity.adjustment)
         self._is_global = predictor.neighbours == "global"
         self._kept = (
-            list(self._engine.neighbours(self._ordering)) if keep and fits_in_memory(training) else None
+            _joined(self._engine.neighbours(self._ordering)) if keep and fits_in_memory(training) else None
         )
 
     def predict(self, users: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -87,8 +88,9 @@ class Recommender:
         if self._kept_tiles is not None:
             yield None, self._kept_tiles
             return
+        tiler = Tiler(self._training.item_count, self._threads)
         for neighbours in self._neighbours(None):
-            yield from tiled(neighbours, self._training.item_count, self._threads)
+            yield from tiler.tiled(neighbours)
 
     @cached_property
     def _kept_tiles(self) -> Tiles | None:
@@ -100,3 +102,9 @@ class Recommender:
         for neighbours, first, last in zip(self._kept, ends, ends[1:], strict=False):
             tiles.part(slice(first, last)).fill(neighbours, self._threads)
         return tiles
+
+
+def _joined(blocks: Iterable[Neighbours]) -> list[Neighbours]:
+    """Blocks of one width as one, since a small question costs a call for each block."""
+    runs = groupby(blocks, lambda block: block.keys.shape[1])
+    return [Neighbours(*map(np.concatenate, zip(*run, strict=True))) for _, run in runs]

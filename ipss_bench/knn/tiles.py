@@ -1,6 +1,7 @@
 """Neighbour lists turned on their side: a tile says how every item stands with each of 64 targets."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -53,22 +54,29 @@ def tile_count(rows: int) -> int:
     return -(-rows // LANES)
 
 
-def tiled(neighbours: Neighbours, item_count: int, threads: Threads) -> Iterator[tuple[Neighbours, Tiles]]:
-    """The rows as tiles, a few at a time in one buffer. Each lot is valid until the next is asked for."""
-    count = min(tile_count(len(neighbours.items)), tile_count(BLOCK_ENTRIES // item_count + 1))
-    buffer = Tiles.blank(count, item_count)
-    for first in range(0, len(neighbours.items), count * LANES):
-        rows = neighbours.part(slice(first, first + count * LANES))
-        tiles = buffer.part(slice(tile_count(len(rows.items))))
-        tiles.fill(rows, threads)
-        yield rows, tiles
-        if first + count * LANES >= len(neighbours.items):
-            break
-        if rows.lengths.sum() * _WIPE_BELOW < tiles.weight.size:
-            tiles.fill(rows, threads, erase=True)
-        else:
-            for array in tiles:
-                array.fill(0)
+class Tiler:
+    """Lays rows out as tiles, a few at a time, in one buffer: fresh memory would cost more than the work."""
+
+    def __init__(self, item_count: int, threads: Threads) -> None:
+        self._threads, self._item_count = threads, item_count
+        self._count = tile_count(min(item_count, BLOCK_ENTRIES // item_count + 1))
+
+    @cached_property
+    def _buffer(self) -> Tiles:
+        return Tiles.blank(self._count, self._item_count)
+
+    def tiled(self, neighbours: Neighbours) -> Iterator[tuple[Neighbours, Tiles]]:
+        """Each lot is valid until the next is asked for."""
+        for first in range(0, len(neighbours.items), self._count * LANES):
+            rows = neighbours.part(slice(first, first + self._count * LANES))
+            tiles = self._buffer.part(slice(tile_count(len(rows.items))))
+            tiles.fill(rows, self._threads)
+            yield rows, tiles
+            if rows.lengths.sum() * _WIPE_BELOW < tiles.weight.size:
+                tiles.fill(rows, self._threads, erase=True)
+            else:
+                for array in tiles:
+                    array.fill(0)
 
 
 @kernel

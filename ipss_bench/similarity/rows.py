@@ -11,10 +11,10 @@ from ipss_bench.similarity.measure import Measure, Value
 from ipss_bench.similarity.training import Training
 from ipss_bench.threads import Threads
 
-BLOCK_ENTRIES = 1 << 21
+BLOCK_ENTRIES = 1 << 19  # small enough to stay in the cache and on the heap
 # A symmetric measure on few enough items computes half its pairs in one piece of this size, and mirrors them.
 MIRROR_ENTRIES = 1 << 24
-_TABLE_ROWS_PER_RATING = 1
+_SMALL_TABLE = 1 << 20
 _TILE = 32
 _FINISH_COST = 4
 
@@ -88,7 +88,7 @@ class Rows:
             return None
         level, values = training.levels
         user_stride = len(values) ** 2 if program.reads_user else 0
-        if user_stride * training.user_count > max(_TABLE_ROWS_PER_RATING * len(level), BLOCK_ENTRIES):
+        if user_stride * training.user_count > max(len(level), _SMALL_TABLE):
             return None
         users = training.users if program.reads_user else None
         entries = self._with_room(program.tabulate, values, users, training.scale, self._params)

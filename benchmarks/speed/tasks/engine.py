@@ -18,6 +18,7 @@ from ipss_bench.experiment.workshop import Workshop
 from ipss_bench.knn.engine import Engine, Similarity, feed
 from ipss_bench.knn.predictions import Predictions
 from ipss_bench.knn.settings import Adjustment, Predictor
+from ipss_bench.knn.tiles import Tiler
 from ipss_bench.knn.top_n import TopLists
 from ipss_bench.similarity.measures import MEASURES, PAPER_MEASURES
 from ipss_bench.similarity.rows import Rows
@@ -51,8 +52,9 @@ def stages(dataset: str, source: str) -> Iterator[Timing]:
             top = TopLists(audience, rule, ranking.score, [TOP_K], TOP_N, is_global=False, tie_seed=None)
             for stage, consumer in ("predictions", predictions), ("top-N", top):
                 with timed(stage):
+                    tiler = Tiler(training.item_count, threads)
                     for neighbours in lists:
-                        feed(neighbours, [consumer], training.item_count, threads)
+                        feed(neighbours, [consumer], tiler, threads)
 
     run_fold(*split.parts(1))  # loads the compiled code
     totals.clear()
