@@ -45,7 +45,8 @@ class LensKit:
         return scorer
 
     def predict(self, test: pd.DataFrame, ks: Sequence[int]) -> np.ndarray:
-        builder, runner = self.pipeline(ks[0]).modify(), batch.BatchPipelineRunner(n_jobs=self._workers)
+        workers = self._workers if len(ks) > 1 else 1  # one k is over before they have started
+        builder, runner = self.pipeline(ks[0]).modify(), batch.BatchPipelineRunner(n_jobs=workers)
         history, items = builder.node("history-lookup"), builder.node("items")
         scored = [builder.add_component(f"k{k}", self.scorer_at(k), query=history, items=items) for k in ks]
         outputs = {

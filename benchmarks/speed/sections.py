@@ -55,7 +55,7 @@ def startup(bench: Bench) -> None:
 
 
 def whole(bench: Bench) -> None:
-    """The paper's eight measures, ten values of k and top-50, against every peer."""
+    """Eight measures, ten values of k and top-50, against every peer. A stage's time is for one measure."""
     for dataset in bench.among("ml-100k", "ml-1m", "jester-3"):
         config = _shipped("movielens") if dataset == "ml-100k" else bench.config(dataset, "paper")
         _warm_up(bench, config)

@@ -1,6 +1,6 @@
 """Our Python API."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from time import perf_counter
 
@@ -31,7 +31,7 @@ def calls(dataset: str, source: str) -> Iterator[Timing]:
 
 def _call_everything(ratings: ib.Ratings, pairs: pd.DataFrame) -> list[Timing]:
     model, (user, item) = ib.ItemKNN("ipss", k=TOP_K), pairs.iloc[0]
-    first_calls = {
+    first_calls: dict[str, Callable[[], object]] = {
         "`ItemKNN.fit`": partial(model.fit, ratings),
         "first `.predict`": partial(model.predict, pairs["user"], pairs["item"]),
         "first `.recommend`": partial(model.recommend, user),
