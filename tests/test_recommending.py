@@ -77,7 +77,7 @@ def test_mistakes_are_named(cli, small, arguments, cause):
 
 def test_answers_are_the_same_kept_or_recomputed_whole_or_in_parts(monkeypatch):
     def answers():
-        model = ib.ItemKNN("pcc", k=5, rule="baseline", damping=0.3).fit("synthetic")
+        model = ib.ItemKNN("pcc", k=5, rule="baseline", damping=0.3, shrinkage=10).fit("synthetic")
         parts = model.predict_all(wide=True), model.similar_all(3), model.similarity_matrix()
         return [
             model.recommend_all(5),

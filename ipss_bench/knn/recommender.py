@@ -53,7 +53,7 @@ class Recommender:
         top = TopLists(
             audience, self._rule, [recipe.score], [recipe.k], n, self._is_global, self._ordering.tie_seed
         )
-        for rows, tiles in self._tiles():
+        for rows, tiles in self._tiles(users):
             top.consume(tiles, rows, self._threads)
         return top.items()[:, 0, 0], top.scores()[:, 0, 0]
 
@@ -84,12 +84,17 @@ class Recommender:
     def _neighbours(self, items: np.ndarray | None) -> Iterable[Neighbours]:
         return self._kept if self._kept is not None else self._engine.neighbours(self._ordering, items)
 
-    def _tiles(self) -> Iterator[tuple[Neighbours | None, Tiles]]:
+    def _tiles(self, users: np.ndarray) -> Iterator[tuple[Neighbours | None, Tiles]]:
         if self._kept_tiles is not None:
             yield None, self._kept_tiles
             return
         tiler = Tiler(self._training.item_count, self._threads)
-        for neighbours in self._neighbours(None):
+        if self._kept is None and not self._is_global and len(users) == 1:
+            start, item = self._training.index[:2]
+            lists = self._engine.neighbours_among(self._ordering, item[start[users[0]] : start[users[0] + 1]])
+        else:
+            lists = self._neighbours(None)
+        for neighbours in lists:
             yield from tiler.tiled(neighbours)
 
     @cached_property

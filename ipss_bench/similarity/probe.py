@@ -22,7 +22,7 @@ def probe(measure: Measure, params: Mapping[str, Value], ratings: Ratings, label
     size = len(part.item_ids)
     matrix = np.zeros((size, size), np.float32)
     for block in Rows(Training(part), measure, params, Threads(1)).blocks(mirror=False):
-        rows, slots = np.nonzero(np.arange(block.values.shape[1]) < block.lengths[:, None])
+        rows, slots = block.entries()
         matrix[block.items[rows], block.columns[rows, slots]] = block.values[rows, slots]
     if not matrix.any():
         note(

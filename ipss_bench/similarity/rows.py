@@ -32,6 +32,11 @@ class Block(NamedTuple):
         columns = self.columns if len(self.columns) == 1 else self.columns[rows]
         return Block(self.items[rows], columns, self.values[rows], self.counts[rows], self.lengths[rows])
 
+    def entries(self) -> tuple[np.ndarray, np.ndarray]:
+        """The row and the slot of every entry."""
+        rows, slots = np.nonzero(np.arange(self.values.shape[1]) < self.lengths[:, None])
+        return rows, slots
+
 
 def row_capacity(training: Training) -> np.ndarray:
     """The most entries that each item's row can have."""
@@ -80,6 +85,21 @@ class Rows:
             rows = _block_rows(width)
             yield self._filled(items[:rows], width, upper=False)
             items = items[rows:]
+
+    def columns(self, items: np.ndarray) -> Block | None:
+        """Every row, cut down to these items. None unless their own rows give that, and for less work."""
+        size, work = self.training.item_count, self.training.corating_counts
+        if not self._symmetric or size * len(items) > MIRROR_ENTRIES or 2 * work[items].sum() > work.sum():
+            return None
+        values = np.zeros((size, len(items)), np.float32)
+        counts = np.zeros((size, len(items) * self._counts), np.uint32)
+        for block in self.blocks(items, mirror=False):
+            rows, slots = block.entries()
+            turned = block.columns[rows, slots], np.searchsorted(items, block.items)[rows]
+            values[turned] = block.values[rows, slots]
+            if self._counts:
+                counts[turned] = block.counts[rows, slots]
+        return Block(np.arange(size, dtype=np.uint32), items[None], values, counts, np.full(size, len(items)))
 
     def _tabulate(self) -> tuple[np.ndarray, np.ndarray, int, int] | None:
         """Ratings take few values, so `terms` can be looked up, unless it reads the items."""
