@@ -107,6 +107,13 @@ def test_every_statistic_that_a_measure_can_read():
     assert_agrees(ib.Measure(terms, finish), slow)
 
 
+def test_a_folder_named_after_a_library_does_not_hide_it(write, tmp_path):
+    (tmp_path / "numpy").mkdir()
+    (tmp_path / "numpy" / "exercise.py").write_text("")
+    (tmp_path / "mine.py").write_text("import numpy\nnumpy.zeros(1)\n" + CLOSENESS)
+    assert find_measure("mine.py:closeness", tmp_path)[0] == "closeness"
+
+
 def test_closures_helpers_arrays_and_tuples():
     by_gap, by_stars, (shift, scale) = np.array([4, 3, 1, 0, -1]), [0, 0.5, 1, 1, 2, 3], (1, 2.5)
 

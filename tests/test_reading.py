@@ -18,6 +18,7 @@ from ipss_bench.data.loading import read_pairs
 CLEAN = "user,item,rating\nann,Amélie,4.5\nann,B,0\nbob,B,2\n"
 ROWS = [("ann", "Amélie", 4.5), ("ann", "B", 0.0), ("bob", "B", 2.0)]
 BODY = CLEAN.partition("\n")[2]
+NUMBERED = "".join(f"{number},{line}\n" for number, line in enumerate(BODY.splitlines(), 1))
 
 
 def rows(ratings):
@@ -77,6 +78,11 @@ SAME = {
     "wide": "user,Amélie,B\nann,4.5,0\nbob,,2\n",
     "wide from R": '"Amélie" "B"\n"ann" 4.5 0\n"bob" NA 2\n',
     "wide by item": "item,ann,bob\nAmélie,4.5,\nB,0,2\n",
+    "pivot with both axes named": "item,Amélie,B\nuser,,\nann,4.5,0\nbob,,2\n",
+    "pivot by item with its values named": ",rating,rating\nuser,ann,bob\nitem,,\nAmélie,4.5,\nB,0,2\n",
+    "numbered by pandas": ",0,1,2\n" + NUMBERED,
+    "numbered by R": '"","V1","V2","V3"\n' + NUMBERED,
+    "no cell above R's row names": "user,item,rating\n" + NUMBERED,
 }
 
 
@@ -102,6 +108,18 @@ def test_saved_another_way(saved, form):
         ),
         ("x," + BODY.replace("\n", ",y\nx,")[:-2], "no header", {"columns": "-,user,item,rating"}),
         ("user,item,rating,movie\n" + BODY.replace("\n", ",x\n"), "item may be", {"columns": "item=2"}),
+        ("user,item,my_score,vote\n" + BODY.replace("\n", ",9\n"), "rating may be", {"columns": "rating=3"}),
+        ("reader_id,item,rating,author\n" + BODY.replace("\n", ",x\n"), "user may be", {"columns": "user=1"}),
+        ("user,hotelId,rating,title\n" + BODY.replace("\n", ",x\n"), "item may be", {"columns": "item=2"}),
+        (",who,what,points\n" + NUMBERED, "{user: 2, item: 3, rating: 4}", {"columns": [2, 3, 4]}),
+        ("0,1,2\n" + BODY, "header=true", {"header": True}),
+        ("0,bob,C,\n" + NUMBERED, "row's number", {"columns": "[skip, user, item, rating]"}),
+        ("x,ann,bob\nAmélie,4.5,\nB,0,2\n", "layout=wide", {"rows": "items"}),
+        (
+            'user\titem\trating\tnote\nann\tAmélie\t4.5\t"Great\nann\tB\t0\tok\nbob\tB\t2\tthe 12"\n',
+            "line 2: a quote.*quotes=false",
+            {"quotes": False},
+        ),
         (CLEAN.replace(",", "#"), "`separator`", {"separator": "#"}),
         (CLEAN + "bob,C,unseen\n", "line 5: 'unseen'.*`missing`", {"missing": "unseen"}),
         ("name,Amélie,B\nann,4.5,0\nbob,99,2\n", "layout=wide", {"layout": "wide", "missing": 99}),
@@ -122,6 +140,9 @@ def test_ambiguity_is_named_and_its_remedy_works(saved, content, cause, remedy):
         ("user,item,rating\nann,A,\n", {}, "no ratings"),
         ("user,item\nann,A\n", {}, "Which is the rating"),
         ("1,2,881250949,3\n1,3,881250950,4\n", {}, "Which is the rating"),
+        ("user,item,rating\n" + "".join(f"{n},7,5,881250949\n" for n in (1, 2, 3)), {}, "line 2.* 4 cells"),
+        ("1,2,881250949.0\n1,3,881250950.0\n", {}, "Which is the rating"),
+        ("user,1,2,All\nann,1,,1\nbob,2,3,2.5\n", {}, "'All' looks like a summary"),
         (CLEAN + "\n  \nbob,C,7\n", {"scale": [0, 5]}, "line 7: the rating 7 is outside the scale 0 to 5"),
         (CLEAN + 'bob,"C\nD",\nbob,E,inf\n', {}, "line 7: 'inf'"),
         (CLEAN + "Total,,6.5\n", {}, "line 5: the item is empty"),
@@ -182,6 +203,28 @@ def test_zipped(tmp_path):
 def test_quotes_in_ids(saved):
     text = '"1";"\\"A\\"";"1"\n"1";"C:\\";"2"\n"1";"say ""B"";";"3"\n1;12" mix;4\n'
     assert [item for _, item, _ in rows(ib.load(saved(text)))] == ['"A"', '12" mix', "C:\\", 'say "B";']
+
+
+def test_quotes_as_text(saved):
+    text = 'u;"A;1\nu;"B";2\nu;12" mix;3\n'
+    assert [item for _, item, _ in rows(ib.load(saved(text), quotes=False))] == ['"A', '"B"', '12" mix']
+
+
+def test_a_review_of_several_lines_is_one_cell(saved):
+    text = 'user,item,rating,review\nann,A,4,"Good\nwarm, witty, long, loud"\nbob,A,2,no\n'
+    assert rows(ib.load(saved(text))) == [("ann", "A", 4), ("bob", "A", 2)]
+
+
+def test_one_row_for_each_user_in_turn_is_not_row_numbers(saved):
+    text = "".join(f"{user},7,5,97882435{user}\n" for user in range(5))
+    assert ib.load(saved(text)).user_ids.tolist() == [0, 1, 2, 3, 4]
+
+
+def test_a_loose_name_is_reported_where_another_column_could_serve(saved, caplog):
+    ib.load(saved("user,item,vote\n" + BODY))
+    assert "assumed" not in caplog.text
+    ib.load(saved("user,item,vote,points\n" + BODY.replace("\n", ",1\n")))
+    assert "rating = 'vote'. Set `columns`" in caplog.text
 
 
 def test_blocks_change_neither_ratings_nor_line_numbers(saved, monkeypatch):
@@ -262,6 +305,24 @@ def test_workbooks(workbook):
     assert rows(ib.load(two, sheet="b")) == rows(ib.load(two, sheet=3)) == ROWS
     with pytest.raises(ib.InputError, match="no sheet 'bb'.*'b'"):
         ib.load(two, sheet="bb")
+
+
+def test_pivot_tables_in_workbooks(workbook, tmp_path):
+    frame = pd.DataFrame(ROWS, columns=["user", "item", "rating"])
+    frame.pivot_table(index="user", columns="item", values=["rating"]).to_excel(tmp_path / "pivot.xlsx")
+    assert rows(ib.load(tmp_path / "pivot.xlsx")) == ROWS
+    cells = [
+        ("Sum of rating", "Column Labels"),
+        ("Row Labels", "Amélie", "B", "C"),
+        ("ann", 4.5, 0),
+        ("bob", None, 2),
+    ]
+    assert rows(ib.load(workbook(data=cells), layout="wide")) == ROWS
+
+
+def test_single_precision_ratings_are_read_as_written():
+    frame = pd.DataFrame({"user": [1, 2, 3], "item": 1, "rating": np.float32([0.1, 4.9, np.nan])})
+    assert ib.load(frame, scale=(0.1, 4.9)).value.tolist() == [0.1, 4.9]
 
 
 def test_workbook_cells_of_mixed_types(workbook):

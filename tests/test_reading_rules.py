@@ -10,6 +10,7 @@ import ipss_bench as ib
 from ipss_bench.data.assembly import _pair_order
 from ipss_bench.data.ids import positions
 from ipss_bench.data.loading import load_given
+from ipss_bench.data.splits import supplied
 
 
 def frame(*rows):
@@ -46,6 +47,13 @@ def test_positions_take_any_type_of_id(ids):
         assert positions(ids, one).tolist() == [1]
     assert positions(ids, "nobody").tolist() == positions(ids, float("nan")).tolist() == [-1]
     assert positions(ids, []).tolist() == []
+
+
+def test_positions_take_a_table_of_one_column():
+    ids, table = pd.Index([2, 20]), pd.DataFrame({"user": [20, 2], "item": [1, 1]})
+    assert positions(ids, table[["user"]]).tolist() == [1, 0]
+    with pytest.raises(ib.InputError, match="one column"):
+        positions(ids, table)
 
 
 def test_repeated_pair(caplog):
@@ -118,6 +126,14 @@ def test_given_files_share_ids_and_scale(prepare):
     assert is_test.tolist() == [True, False, False, True]
     assert ratings.scale[:2] == (1, 5)
     assert load_given(prepare(train), test, min_item_ratings=2)[1].tolist() == [False, False, True]
+
+
+def test_given_files_that_spell_ids_differently(caplog):
+    train = frame((1, "007", 3), (2, "007", 4), (2, "B", 4))
+    supplied(*load_given(train, frame((1, "B", 5), (2, "7", 1))))
+    assert "item has no training rating: 1, such as '7'" in caplog.text
+    with pytest.raises(ib.InputError, match="spell ids alike"):
+        supplied(*load_given(train, frame((2, "7", 1))))
 
 
 def test_a_pair_in_both_given_files_is_a_leak():

@@ -41,6 +41,10 @@ def is_number(text: str) -> bool:
     return bool(_NUMBER.fullmatch(_plain(text)))
 
 
+def is_value(text: str) -> bool:
+    return is_number(text) or is_blank(text)
+
+
 def distinct_texts(cells: pa.Array) -> tuple[pa.Array, np.ndarray]:
     """The distinct cells as text, and each row's position among them."""
     encoded = _decoded(cells).dictionary_encode(null_encoding="encode")
@@ -50,7 +54,8 @@ def distinct_texts(cells: pa.Array) -> tuple[pa.Array, np.ndarray]:
 def numbers(cells: pa.Array, place: Place, options: ReadOptions) -> np.ndarray:
     """Ratings, with NaN where there is none."""
     marker = _plain(cell_text(options.missing))
-    values = _cast(cells, pa.float64())
+    # Widened directly, a float32's 4.9 would be 4.9000001, and outside a scale that ends there.
+    values = _cast(cells.cast(pa.string()) if pa.types.is_float32(cells.type) else cells, pa.float64())
     if values is None or np.isinf(values).any():
         texts, codes = distinct_texts(cells)
         distinct = np.empty(len(texts))

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ipss_bench.data.options import ROLES
 
@@ -25,6 +25,7 @@ _KNOWN = {
     name: (role, rank) for role in ROLES for rank, names in enumerate(_NAMES[role]) for name in names.split()
 }
 _TAKE_AN_ID = frozenset(f"{_USERS} {_ITEMS}".split())
+_HINTS = {"user": r".id$", "item": r".id$", "rating": "rating|score|stars"}
 
 
 def meaning(name: object) -> tuple[str | None, int | None]:
@@ -33,6 +34,17 @@ def meaning(name: object) -> tuple[str | None, int | None]:
     key = re.sub(r":(token|float)$|\([^()]*\)$|[\W_]", "", text)
     bare = re.sub(r"^id|(ids?|idx)$", "", key)
     return _KNOWN.get(bare if bare in _TAKE_AN_ID else key, (None, None))
+
+
+def hints_at(role: str, name: str) -> bool:
+    """Whether a name that is not known, such as `hotel_id` or `my_score`, could stand for the role."""
+    return role in _HINTS and meaning(name)[0] is None and bool(re.search(_HINTS[role], name, re.IGNORECASE))
+
+
+def are_placeholders(names: Sequence[str]) -> bool:
+    """Whether these are the names that pandas (0, 1, 2) or R (V1, V2, V3) gives to a ratings table."""
+    forms = ["0", "1", "2", "3"], ["V1", "V2", "V3", "V4"]
+    return len(names) > 2 and any(list(names) == form[: len(names)] for form in forms)
 
 
 def roles_named(row: Iterable[object]) -> int:

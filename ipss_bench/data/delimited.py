@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ipss_bench.data import limits
+from ipss_bench.data.cells import is_value
 from ipss_bench.data.options import ReadOptions
 from ipss_bench.data.table import HEAD_ROWS, Batch, Table
 from ipss_bench.errors import InputError
@@ -46,13 +47,14 @@ def text_table(text: IO[str], name: str, options: ReadOptions, least_width: int)
     top = top[declared.end() - 1 :] if declared else top
     separator = options.separator or (declared[1] if declared else _separator(top, least_width))
     mark = _mark(separator)
-    top = _standard(top, separator)
+    standard = _standard if options.quotes else _quotes_as_text
+    top = standard(top, separator)
     head = list(islice(_records(top, mark), HEAD_ROWS))
 
     def batches(first_row: int, width: int, wanted: Sequence[int]) -> Iterator[Batch]:
         above = head[first_row][0]
         first = _Block(top.split("\n", above)[above], above + 1, top_lines - above)
-        others = (block._replace(text=_standard(block.text, separator)) for block in blocks)
+        others = (block._replace(text=standard(block.text, separator)) for block in blocks)
         for block in chain([first], others):
             try:
                 columns = _parse(block.text, mark, width, wanted)
@@ -144,6 +146,13 @@ def _standard(block: str, separator: str) -> str:
     return block
 
 
+def _quotes_as_text(block: str, separator: str) -> str:
+    """`_standard` for a file in which a quote is a character like any other."""
+    block = _standard(block.replace('"', "\0"), separator)  # `_blocks` lets no NUL through
+    inside = rf"[^{re.escape(_mark(separator))}\n]"
+    return re.sub(rf"(?<!{inside})(?={inside}*\x00){inside}+", r'"\g<0>"', block).replace("\0", '""')
+
+
 def _parse(block: str, mark: str, width: int, wanted: Sequence[int]) -> list[pa.Array]:
     data = block.encode() + b"\n"
     names = [str(column) for column in wanted]
@@ -181,15 +190,26 @@ def _place(name: str, block: _Block, mark: str, width: int, row: int) -> str:
     return f"{name}, line {block.first_line + next(islice(starts, row, None))}"
 
 
+def _has_stray_quote(lines: list[str], mark: str, width: int) -> bool:
+    """Whether a record of several lines is malformed, or is really rows between two unrelated quotes."""
+    try:
+        list(csv.reader(lines, delimiter=mark, strict=True))
+    except csv.Error:
+        return True
+    rows = [line.split(mark) for line in lines if line.strip()]
+    columns = zip(*rows, strict=False)
+    return min(map(len, rows)) >= width and any(all(map(is_value, cells)) for cells in islice(columns, width))
+
+
 def _check_rows(name: str, block: _Block, mark: str, width: int) -> None:
     lines = block.text.split("\n")
     for start, stop, cells in _records(block.text, mark):
         place = f"{name}, line {block.first_line + start}"
-        if stop - start > 1:
-            try:
-                list(csv.reader(lines[start:stop], delimiter=mark, strict=True))
-            except csv.Error:
-                raise InputError(f"{place}: a quote is opened and not closed. Close or remove it.") from None
+        if stop - start > 1 and _has_stray_quote(lines[start:stop], mark, width):
+            raise InputError(
+                f"{place}: a quote is opened and not closed. Close or remove it, or set quotes=false if the "
+                "file's quotes are part of its text."
+            )
         if len(cells) != width and "".join(cells).strip():
             raise InputError(
                 f"{place}: {lines[start][:80].replace(_STAND_IN, ' ')!r} has {len(cells)} cells where the "

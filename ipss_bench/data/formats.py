@@ -93,7 +93,7 @@ def _with_index(frame: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
         return frame.reset_index(levels)
     is_numbers = all(map(is_numeric_dtype, frame.dtypes))
     names_ids = any(meaning(name)[0] in ("user", "item") for name in frame.columns)
-    is_matrix = options.layout == "wide" or not (options.columns or is_numeric_dtype(frame.index))
+    is_matrix = options.is_wide or not (options.columns or is_numeric_dtype(frame.index))
     if is_matrix and is_numbers and not names_ids and frame.index.nlevels == 1:
         return frame.reset_index(names="", allow_duplicates=True)
     return frame

@@ -11,6 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ipss_bench.errors import InputError
+
 _CANONICAL = r"^(0|-?[1-9][0-9]{0,18})$"
 _INTEGER = r"^[+-]?[0-9]{1,100}$"
 # How a float column writes an integer: 12.0, 1.2e+01.
@@ -56,6 +58,10 @@ def positions(ids: pd.Index, asked: Any) -> np.ndarray:
     """Where each asked id (or the one id) stands in `ids`, or -1. 2, "2" and 2.0 are the same id."""
     if isinstance(asked, str) or not hasattr(asked, "__iter__"):
         return np.array([_position(ids, asked)], np.int32)
+    if getattr(asked, "ndim", 1) > 1:
+        asked = np.asarray(asked)
+        if asked.size not in asked.shape:
+            raise InputError(f"give one column of ids, not a table with {asked.shape[1]}.")
     if not hasattr(asked, "dtype"):
         asked = list(asked)
         # Left to itself, NumPy would turn a mixed list into text or floats.

@@ -27,8 +27,10 @@ class ReadOptions(Strict):
     scale: tuple[float, float] | None = None
     columns: dict[str, Column] | tuple[Column, ...] | None = None
     layout: Literal["long", "wide"] | None = None
+    rows: Literal["users", "items"] | None = None
     header: bool | None = None
     separator: str | None = Field(default=None, min_length=1)
+    quotes: bool = True
     encoding: str = "utf-8"
     sheet: str | int | None = None
     missing: str | float | None = None
@@ -84,9 +86,16 @@ class ReadOptions(Strict):
 
     @model_validator(mode="after")
     def _one_layout(self) -> Self:
-        if self.layout == "wide" and self.columns:
-            raise ValueError("`columns` is for a rating in each row, not for layout=wide. Remove one.")
+        if self.is_wide and (self.columns or self.layout == "long"):
+            raise ValueError(
+                "`columns` and layout=long are for a rating in each row, and `rows` and layout=wide for a "
+                "matrix. Keep one kind."
+            )
         return self
+
+    @property
+    def is_wide(self) -> bool:
+        return self.layout == "wide" or self.rows is not None
 
 
 def _typed_columns(text: str) -> dict[str, Column] | list[Column]:

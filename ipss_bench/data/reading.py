@@ -15,7 +15,7 @@ from ipss_bench.data.table import Place, Table
 from ipss_bench.errors import InputError
 from ipss_bench.messages import note
 
-_SUMMARY_LABELS = pa.array(["total", "totals", "grand total", "sum", "average", "mean"])
+_SUMMARY_LABELS = pa.array(["total", "totals", "grand total", "sum", "average", "mean", "all"])
 
 
 @dataclass
@@ -145,8 +145,8 @@ def pairs_in(table: Table, options: ReadOptions) -> tuple[np.ndarray, np.ndarray
 def _layout(table: Table, options: ReadOptions, needed: tuple[str, ...], quietly: bool) -> Long | Wide:
     layout = recognise(table, options, needed)
     if layout.is_assumed and not quietly:
-        key = "columns" if isinstance(layout, Long) else "layout"
-        note(f"{table.name}: assumed {layout.summary}. Set `{key}` if that is wrong.")
+        key = "`columns`" if isinstance(layout, Long) else "`layout` or `rows`"
+        note(f"{table.name}: assumed {layout.summary}. Set {key} if that is wrong.")
     above = [" ".join(row).strip() for row in table.head[: layout.first_row] if any(row)]
     if (skipped := len(above) - layout.has_header) > 0:
         note(f"{table.name}: rows above the table, skipped: {skipped}, from {above[0]!r:.60}.")

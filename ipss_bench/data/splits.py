@@ -8,6 +8,7 @@ import numpy as np
 from ipss_bench.chance import draws
 from ipss_bench.data.ratings import Ratings
 from ipss_bench.errors import InputError
+from ipss_bench.messages import note
 
 
 class Division(Protocol):
@@ -47,6 +48,26 @@ def _bare(ratings: Ratings) -> Ratings:
 
 def given(ratings: Ratings, is_test: np.ndarray) -> Split:
     return Split(_bare(ratings), is_test.astype(np.uint8))
+
+
+def supplied(ratings: Ratings, is_test: np.ndarray) -> Split:
+    """`given`, for two files, in which the same id may be spelt in two ways."""
+    split, is_new = given(ratings, is_test), np.zeros(len(ratings), bool)
+    for role, column, ids in (
+        ("user", ratings.user, ratings.user_ids),
+        ("item", ratings.item, ratings.item_ids),
+    ):
+        lacking = np.bincount(column[~is_test], minlength=len(ids))[column] == 0
+        if lacking.any():
+            example = str(ids[column[lacking.argmax()]])
+            note(f"Test ratings whose {role} has no training rating: {lacking.sum():,}, such as {example!r}.")
+        is_new |= lacking
+    if is_new[is_test].all():
+        raise InputError(
+            "split.test: no test rating has both its user and its item in the training ratings, so no "
+            "measure can predict any. Check that both files spell ids alike and order their columns alike."
+        )
+    return split
 
 
 def published(ratings: Ratings) -> Split:

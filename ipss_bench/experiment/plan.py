@@ -76,7 +76,7 @@ class Plan:
         dataset, split = self.config.dataset, self.config.split
         source, options = dataset.name or self._located(dataset.path), dataset.reading_options()
         if split.method == "given":
-            return splits.given(*load_given(source, self._located(split.test), **options))
+            return splits.supplied(*load_given(source, self._located(split.test), **options))
         ratings = load(source, **options)
         if split.method == "holdout":
             return splits.holdout(ratings, split.fraction, split.seed)

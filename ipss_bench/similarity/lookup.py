@@ -85,9 +85,12 @@ class _Siblings:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        names = {path.stem for path in folder.glob("*.py")} | {
-            path.parent.name for path in folder.glob("*/*.py")
-        }
+        names = {path.stem for path in folder.glob("*.py")}
+        for name in {path.parent.name for path in folder.glob("*/*.py")}:
+            # A plain folder that is named after an installed package does not hide it.
+            found = PathFinder.find_spec(name, [str(folder), *sys.path])
+            if found and str(folder / name) in (found.submodule_search_locations or ()):
+                names.add(name)
         self._names = names - {"ipss_bench", "__main__", *sys.stdlib_module_names}
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
