@@ -146,6 +146,8 @@ def test_ambiguity_is_named_and_its_remedy_works(saved, content, cause, remedy):
         (CLEAN + "\n  \nbob,C,7\n", {"scale": [0, 5]}, "line 7: the rating 7 is outside the scale 0 to 5"),
         (CLEAN + 'bob,"C\nD",\nbob,E,inf\n', {}, "line 7: 'inf'"),
         (CLEAN + "Total,,6.5\n", {}, "line 5: the item is empty"),
+        ("user,item,rating\n1,7,4\n2,8,5\nTotal:,15,9\n,,\n", {}, "line 4: 'Total:' looks like a summary"),
+        ("user,A,B\nann,1,\nbob,2,3\nMean,1.5,3\n,,\n", {}, "line 4: 'Mean'"),
         (CLEAN + "bob,C\n", {}, "line 5.* 2 cells"),
         ("user,item,rating\nann,A,4,5\nbob,A,3,5\n", {}, "line 2.*decimal comma"),
         ('user,item,rating,note\na,A,1,"so\nb,A,2,x\nc,A,3,y\n', {}, "line 2: a quote"),

@@ -8,14 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ipss_bench.data import ids, limits
-from ipss_bench.data.cells import Times, distinct_texts, numbers
+from ipss_bench.data.cells import Times, cell_text, distinct_texts, numbers
 from ipss_bench.data.layout import Long, Wide, recognise
 from ipss_bench.data.options import ReadOptions
 from ipss_bench.data.table import Place, Table
 from ipss_bench.errors import InputError
 from ipss_bench.messages import note
 
-_SUMMARY_LABELS = pa.array(["total", "totals", "grand total", "sum", "average", "mean", "all"])
+_SUMMARY_LABELS = {"total", "totals", "grand total", "sum", "average", "mean", "all"}
 
 
 @dataclass
@@ -72,6 +72,7 @@ class Rows:
 
     def _read_long(self, table: Table, layout: Long, options: ReadOptions) -> None:
         times, unrated, first_unrated = Times(options), 0, ""
+        last_ids: list[tuple[pa.Array, Place]] = []
         for cells, place in table.batches(layout.first_row, layout.width, list(layout.columns.values())):
             values = numbers(cells[2], place, options)
             if (is_unrated := np.isnan(values)).any():
@@ -83,6 +84,9 @@ class Rows:
             self._add(cells[0], cells[1], values, place, options)
             if "time" in layout.columns:
                 times.add(cells[3], place)
+            last_ids = [(column, place) for column in cells[:2]] if len(values) else last_ids
+        for column, place in last_ids:
+            _refuse_summaries(column, place)
         self.times += times.parts()
         if unrated:
             note(f"Rows with no rating, left out: {unrated:,}. The first is {first_unrated}.")
@@ -97,7 +101,7 @@ class Rows:
             grid = np.array([numbers(column, place, options) for column in cells[: len(labels)]]).T
             row, column = np.nonzero(~np.isnan(grid))
             row_ids = cells[-1] if id_columns else pa.array(np.arange(len(grid)) + count + 1)
-            _refuse_summaries(row_ids, place)
+            _refuse_summaries(row_ids[: row.max(initial=-1) + 1], place)
             if not count and len(row) == grid.size and np.mean(grid == 0) > 0.5:
                 note(
                     f"{table.name} is mostly zeros, which count as ratings. If they are gaps, set missing=0."
@@ -163,11 +167,9 @@ def _is_filled(cells: pa.Array) -> np.ndarray:
 
 
 def _refuse_summaries(labels: pa.Array, place: Place) -> None:
-    """In a matrix, a row or column of totals would pass for a user or an item."""
-    texts, codes = distinct_texts(labels)
-    is_summary = pc.is_in(pc.utf8_lower(ids.tidy(texts)), _SUMMARY_LABELS).to_numpy(zero_copy_only=False)
-    if len(codes) and is_summary[codes[-1]]:
+    """A last row or column of totals would pass for a user or an item."""
+    if len(labels) and cell_text(labels[-1].as_py()).lower().rstrip(":") in _SUMMARY_LABELS:
         raise InputError(
-            f"{place(len(codes) - 1)}: {labels[-1].as_py()!r} looks like a summary of the ratings. "
+            f"{place(len(labels) - 1)}: {labels[-1].as_py()!r} looks like a summary of the ratings. "
             "Delete it, or rename it if it is an id."
         )
