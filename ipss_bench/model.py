@@ -184,9 +184,7 @@ class ItemKNN:
         users, items = users[seats], items[seats, places]
         columns = {**self._data.item_columns(items), "score": scores[seats, places].astype(float)}
         if reasons > 0:
-            columns |= self._data.reason_columns(
-                recommender.reasons(users, items, min(reasons, recommender.recipe.k))
-            )
+            columns |= self._data.reason_columns(recommender.reasons(users, items, reasons))
         return users, places, columns
 
 

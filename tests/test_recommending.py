@@ -7,7 +7,9 @@ import pytest
 import ipss_bench as ib
 from ipss_bench import model as model_module
 from ipss_bench.data import splits
-from ipss_bench.knn import engine
+from ipss_bench.data.synthetic import synthetic
+from ipss_bench.knn import engine, recommender
+from ipss_bench.similarity import rows
 
 # Under jaccard: sim(A, B) = 2/3, sim(A, C) = 2/3, sim(B, C) = 1/3, and =D has no neighbour.
 SMALL = "user,item,rating\nu1,A,5\nu1,B,2\nu2,A,4\nu2,B,4\nu2,C,5\nu3,A,1\nu3,C,3\n-u4,=D,2\n"
@@ -29,6 +31,29 @@ def test_a_list_gives_its_score_and_its_reasons(small):
     assert found.to_dict("records") == [{"item": "C", "score": pytest.approx(4), "because": "A; B"}]
     nearest_only = ib.ItemKNN("jaccard", k=1, score="prediction").fit(small).recommend("u1")
     assert nearest_only.to_dict("records") == [{"item": "C", "score": 5, "because": "A"}]
+
+
+@pytest.mark.parametrize("precompute", [True, False])
+@pytest.mark.parametrize("neighbours", ["rated", "global"])
+def test_reasons_are_the_strongest_rated_neighbours(neighbours, precompute, monkeypatch):
+    monkeypatch.setattr(rows, "BLOCK_ENTRIES", 64)
+    ratings = synthetic(60, 200, 1500)
+    model = ib.ItemKNN("ipss", k=8, neighbours=neighbours, precompute=precompute).fit(ratings)
+    rated = ratings.to_frame().groupby("user").item.agg(set)
+    lists = pd.concat(model.similar_all(8 if neighbours == "global" else None)).groupby("item").neighbour
+    lists, found = lists.agg(list), model.recommend_all(n=5)
+    assert len(found) > 200
+    for row in found.itertuples():
+        assert row.because == "; ".join([str(j) for j in lists[row.item] if j in rated[row.user]][:3])
+
+
+def test_a_list_is_the_same_before_and_after_tiles_are_kept(monkeypatch):
+    monkeypatch.setattr(recommender, "_TILE_ENTRIES_PER_LIST", 200**2 // 2)
+    model = ib.ItemKNN("ipss").fit(synthetic(60, 200, 1500))
+    before = model.recommend(1)
+    assert "_kept_tiles" not in vars(model._recommender(ranks=True))
+    pd.testing.assert_frame_equal(model.recommend(1), before)
+    assert model._recommender(ranks=True)._kept_tiles is not None and len(before) == 10
 
 
 def test_a_user_with_no_candidate_gets_an_empty_list(small):

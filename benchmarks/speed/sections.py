@@ -68,7 +68,7 @@ def whole(bench: Bench) -> None:
 
 def similarity(bench: Bench) -> None:
     """The similarity stage alone, measure against the same measure."""
-    for dataset in bench.among("ml-100k", "ml-1m"):
+    for dataset in bench.among("ml-100k", "ml-1m", "jester-3"):
         bench.call(dataset, OURS, "engine.similarities", source=bench.source(dataset))
         bench.call(dataset, SIMILARIPY, "peers.similaripy_similarity")
         bench.call(dataset, LENSKIT, "peers.lenskit_similarity")
@@ -142,6 +142,7 @@ def commands(bench: Bench) -> None:
         }
         if dataset in _SMALL_SETS:
             config = _ipss_config(bench, dataset)
+            _warm_up(bench, config)
             bench.run(dataset, "run", config)
             folder = bench.results_of(config)
             asked |= {"plot": [folder], "report": [folder], "check": [folder, folder]}

@@ -1,6 +1,6 @@
 """Which places of one fold's top-N lists hold a relevant item, and the metrics that follow."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -37,19 +37,19 @@ class Hits(NamedTuple):
 
     def influence(self) -> np.ndarray:
         """[user, score, k, n, metric]: how far each user moves the value, to first order."""
-        return self._shares(slice(None), self.totals, np.float32)
+        return np.concatenate([shares.astype(np.float32) for shares in self._shares()])
 
-    def _shares(self, rows: slice, less: np.ndarray, dtype: type) -> np.ndarray:
-        bits = self.bits[rows]
-        shares: np.ndarray = np.empty((len(bits), *less.shape), dtype)
+    def _shares(self) -> Iterator[np.ndarray]:
+        """Each user's part in every value, less their part in `totals`, some users at a time."""
         discounts = 1 / np.log2(
-            np.arange(max(8 * bits.shape[-1], min(self.ns[-1], self.relevant_counts.max()))) + 2
+            np.arange(max(8 * self.bits.shape[-1], min(self.ns[-1], self.relevant_counts.max()))) + 2
         )
-        totals = len(self.users), self.relevant_counts.sum()
-        _share(
-            bits, self.relevant_counts[rows], *totals, self.ns, discounts, np.cumsum(discounts), less, shares
-        )
-        return shares
+        given = len(self.users), self.relevant_counts.sum(), self.ns, discounts, np.cumsum(discounts)
+        for first in range(0, len(self.users), _CHUNK):
+            bits, relevant = self.bits[first : first + _CHUNK], self.relevant_counts[first : first + _CHUNK]
+            shares = np.empty((len(bits), *self.totals.shape))
+            _share(bits, relevant, *given, self.totals, shares)
+            yield shares
 
 
 def judge_lists(
@@ -74,10 +74,7 @@ def judge_lists(
     nothing = np.zeros((len(scores), len(ks), len(ns), len(LIST_METRICS)))
     counts = np.diff(panel.relevant_start)[users]
     hits = Hits(np.array(scores), np.array(ks), np.array(ns), nothing, users, counts, bits)
-    chunks = (slice(first, first + _CHUNK) for first in range(0, len(users), _CHUNK))
-    return hits._replace(
-        totals=sum((hits._shares(rows, nothing, np.float64).sum(axis=0) for rows in chunks), nothing)
-    )
+    return hits._replace(totals=sum((shares.sum(axis=0) for shares in hits._shares()), nothing))
 
 
 @kernel

@@ -32,7 +32,7 @@ def cutoff_by_sorting(priority: np.ndarray, offset: int, items: np.ndarray, k: i
 
 
 @helper
-def cutoff_by_counting(priority: np.ndarray, offset: int, items: np.ndarray, k: int, top_bit: int) -> Any:
+def cutoff_by_counting(priority: np.ndarray, offset: int, items: np.ndarray, k: int, top_bit: Any) -> Any:
     """Sets each bit in turn, in the lanes where k items still reach the cutoff."""
     cutoff, bit = v.zeros(priority), top_bit
     while bit:

@@ -75,10 +75,10 @@ class Engine:
         """The lists of at least these items; by default, of all."""
         return (self._ordered(block, ordering) for block in self._blocks(items))
 
-    def neighbours_among(self, ordering: Ordering, items: np.ndarray) -> Iterable[Neighbours]:
-        """Every item's list, with at least its neighbours among these sorted items."""
+    def neighbours_among(self, ordering: Ordering, items: np.ndarray) -> list[Neighbours]:
+        """Every item's neighbours among these sorted items, or nothing if the whole lists cost less."""
         block = self._rows.columns(items)
-        return self.neighbours(ordering) if block is None else [self._ordered(block, ordering)]
+        return [] if block is None else [self._ordered(block, ordering)]
 
     def rule(self, predictor: Predictor, adjustment: Adjustment) -> Rule:
         damping = predictor.damping and predictor.damping * self._typical_similarity(adjustment)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ipss_bench.compiled import kernel, lowest_bit
+from ipss_bench.compiled import kernel, lowest_bit, prefetch
 from ipss_bench.knn.neighbours import Neighbours, item_of, value_of
 from ipss_bench.knn.rules import Rule, predicted
 from ipss_bench.similarity.training import Training, group_by, unsigned
@@ -31,22 +31,12 @@ class Pairs(NamedTuple):
 
 
 class Predictions:
-    """`raw[pair, column]` is the prediction at `ks[column]`, or NaN with no neighbour.
-
-    `reasons[pair]` holds the places, among the training ratings, of its strongest neighbours, or -1.
-    """
+    """`raw[pair, column]` is the prediction at `ks[column]`, or NaN with no neighbour."""
 
     def __init__(
-        self,
-        training: Training,
-        pairs: Pairs,
-        rule: Rule,
-        ks: Sequence[int],
-        is_global: bool,
-        reasons: int = 0,
+        self, training: Training, pairs: Pairs, rule: Rule, ks: Sequence[int], is_global: bool
     ) -> None:
         self.raw = np.full((len(pairs.users), len(ks)), np.nan, np.float32)
-        self.reasons = np.full((len(pairs.users), reasons), -1, np.int32)
         self.items = np.flatnonzero(pairs.costs)
         self._costs = pairs.costs
         self._given = *training.index[:3], *pairs[:3], *rule, np.array(ks, np.int64), is_global
@@ -56,7 +46,7 @@ class Predictions:
             item_count, width = len(self._costs), neighbours.keys.shape[1]
             rank_of, marks = np.full(item_count, _UNRANKED), np.zeros(width // 64 + 1, np.uint64)
             scratch = rank_of, marks, *np.empty((3, item_count + 1), np.uint32)
-            _predict(*neighbours.part(rows), *self._given, self.raw, self.reasons, *scratch)
+            _predict(*neighbours.part(rows), *self._given, self.raw, *scratch)
 
         threads.spread(predict, self._costs[neighbours.items])
 
@@ -78,7 +68,6 @@ def _predict(
     ks: np.ndarray,
     is_global: bool,
     raw: np.ndarray,
-    reasons: np.ndarray,
     rank_of: np.ndarray,
     marks: np.ndarray,
     place_of: np.ndarray,
@@ -101,6 +90,12 @@ def _predict(
         for at in range(pair_start[i], pair_start[i + 1]):
             pair = pair_order[at]
             u = users[pair]
+            # Each pair is another user, whose ratings lie far from the last one's.
+            prefetch(users, pair_order[min(at + 3, len(users) - 1)])
+            prefetch(raw, pair * len(ks))
+            coming = users[pair_order[min(at + 1, len(users) - 1)]]
+            for place in range(user_start[coming], min(user_start[coming + 1], user_start[coming] + 256), 16):
+                prefetch(item, place)
             listed = np.uint64(0)
             for place in range(np.uint64(user_start[u]), np.uint64(user_start[u + 1])):
                 nearby[listed] = place
@@ -121,6 +116,8 @@ def _predict(
             for word in range(words):
                 marks[word] = 0
 
+            for slot in range(min(found, most)):
+                prefetch(value, place_of[ranks[slot]])
             used, departures, weights = 0, 0.0, 0.0
             for column in range(len(ks)):
                 while used < found and (ranks[np.uint64(used)] if is_global else used) < ks[column]:
@@ -133,8 +130,6 @@ def _predict(
                     used += 1
                 if used:
                     raw[pair, column] = predicted(user_base[u] + item_base[i], departures, weights, damping)
-            for slot in range(min(used, reasons.shape[1])):
-                reasons[pair, slot] = place_of[ranks[slot]]
 
         for rank in range(length):
             rank_of[item_of(keys[row, rank])] = _UNRANKED

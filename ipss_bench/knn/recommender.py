@@ -10,12 +10,17 @@ import numpy as np
 from ipss_bench.knn.engine import KEPT_ENTRIES, Engine, Similarity, fits_in_memory
 from ipss_bench.knn.neighbours import Neighbours
 from ipss_bench.knn.predictions import Pairs, Predictions
+from ipss_bench.knn.reasons import find_reasons
 from ipss_bench.knn.rules import fallbacks, settle
 from ipss_bench.knn.settings import Predictor, Score
 from ipss_bench.knn.tiles import Tiler, Tiles, tile_count
 from ipss_bench.knn.top_n import Audience, TopLists
 from ipss_bench.similarity.training import Training
 from ipss_bench.threads import Threads
+
+# Kept tiles make one user's list far quicker, but grow with items². They are made once enough such lists have
+# been asked for to have paid for them.
+_TILE_ENTRIES_PER_LIST = 1 << 23
 
 
 class Recipe(NamedTuple):
@@ -34,7 +39,7 @@ class Recommender:
         self._engine = Engine(training, similarity, threads, similarity.adjustment.needs_counts)
         self._ordering = predictor.ordering(similarity.adjustment)
         self._rule = self._engine.rule(predictor, similarity.adjustment)
-        self._is_global = predictor.neighbours == "global"
+        self._is_global, self._single_lists = predictor.neighbours == "global", 0
         self._kept = (
             _joined(self._engine.neighbours(self._ordering)) if keep and fits_in_memory(training) else None
         )
@@ -59,8 +64,9 @@ class Recommender:
 
     def reasons(self, users: np.ndarray, items: np.ndarray, count: int) -> np.ndarray:
         """For each pair, the most similar of the rated items that its score was made from, then -1."""
-        places = self._predictions(users, items, count).reasons
-        return np.where(places < 0, -1, self._training.index.item.view(np.int32)[places])
+        k, lists = self.recipe.k, self._kept or self._neighbours(np.unique(items))
+        depth = min(k, self._training.item_count) if self._is_global else self._training.item_count
+        return find_reasons(self._training, lists, users.astype(np.int64), items, min(count, k), depth)
 
     def similar(self, items: np.ndarray, n: int | None, signed: bool = False) -> list[np.ndarray]:
         """Item, neighbour and similarity, by item and then strongest first. `signed` keeps negatives."""
@@ -72,11 +78,9 @@ class Recommender:
         order = np.argsort(columns[0], kind="stable")
         return [column[order] for column in columns]
 
-    def _predictions(self, users: np.ndarray, items: np.ndarray, reasons: int = 0) -> Predictions:
+    def _predictions(self, users: np.ndarray, items: np.ndarray) -> Predictions:
         pairs = Pairs.of(self._training, users, items)
-        predictions = Predictions(
-            self._training, pairs, self._rule, [self.recipe.k], self._is_global, reasons
-        )
+        predictions = Predictions(self._training, pairs, self._rule, [self.recipe.k], self._is_global)
         for neighbours in self._neighbours(predictions.items):
             predictions.consume(neighbours, self._threads)
         return predictions
@@ -85,16 +89,17 @@ class Recommender:
         return self._kept if self._kept is not None else self._engine.neighbours(self._ordering, items)
 
     def _tiles(self, users: np.ndarray) -> Iterator[tuple[Neighbours | None, Tiles]]:
-        if self._kept_tiles is not None:
-            yield None, self._kept_tiles
-            return
-        tiler = Tiler(self._training.item_count, self._threads)
-        if self._kept is None and not self._is_global and len(users) == 1:
+        size, lists = self._training.item_count, []
+        if len(users) == 1:
+            self._single_lists += 1
+            if self._single_lists * _TILE_ENTRIES_PER_LIST >= size**2 and self._kept_tiles is not None:
+                yield None, self._kept_tiles
+                return
             start, item = self._training.index[:2]
-            lists = self._engine.neighbours_among(self._ordering, item[start[users[0]] : start[users[0] + 1]])
-        else:
-            lists = self._neighbours(None)
-        for neighbours in lists:
+            rated = item[start[users[0]] : start[users[0] + 1]]
+            lists = [] if self._is_global else self._engine.neighbours_among(self._ordering, rated)
+        tiler = Tiler(size, self._threads)
+        for neighbours in lists or self._neighbours(None):
             yield from tiler.tiled(neighbours)
 
     @cached_property

@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from ipss_bench.compiled import aligned_zeros, helper, kernel, lowest_bit
+from ipss_bench.compiled import aligned_zeros, helper, kernel, lowest_bit, prefetch
 from ipss_bench.data.ratings import Ratings
 from ipss_bench.knn import vectors as v
 from ipss_bench.knn.cutoff import MOST_SORTED, cutoff_by_counting, cutoff_by_sorting
@@ -162,7 +162,7 @@ def _rank(
     """A user's k nearest are the rated items whose priority reaches a cutoff."""
     list_rows = (n + v.LANES - 1) // v.LANES
     for tile in range(len(targets)):
-        offset, top_bit = tile * len(item_base), 1
+        offset, top_bit = tile * len(item_base), np.int64(1)
         for lane in range(v.LANES):
             target_base[lane] = item_base[targets[tile, lane]]
             while top_bit * 2 <= lengths[tile, lane]:
@@ -172,6 +172,14 @@ def _rank(
             for place in range(np.uint64(gate_start[u]), np.uint64(gate_start[u + 1])):
                 gated |= own_lane[tile, gate_item[place]]
             first, rated = np.uint64(user_start[u]), item[user_start[u] : user_start[u + 1]]
+
+            if len(seats) == 1:  # no other user brings the tiles into the cache
+                for j in rated:
+                    for lane in range(0, v.LANES, 16):
+                        prefetch(weight, (offset + j) * v.LANES + lane)
+                    for lane in range(0, v.LANES, 32):
+                        prefetch(priority, (offset + len(item_base) + j) * v.LANES + lane)
+                    prefetch(own_lane, offset + len(item_base) + j)
 
             for column in range(len(ks)):
                 k, cutoff = ks[column], v.zeros(priority)

@@ -28,6 +28,35 @@ def _item(row: Any) -> Item:
     return Item(row["count"], row["mean"], row["std"], row["bias"], row["norm"], row["residual_norm"])
 
 
+@helper
+def _items_met(
+    index: Index,
+    i: int,
+    upper: bool,
+    visited: Any,
+    sums: np.ndarray,
+    width: int,
+    found: np.ndarray,
+    seen: np.ndarray,
+) -> Any:
+    """Lists them in `found` by whichever is shorter, the scratch row or the same walk again."""
+    user_start, item, _, item_start, rater, place = index
+    length = np.uint64(0)
+    if visited * 2 > len(seen):
+        for j in range(np.uint64(i + 1 if upper else 0), np.uint64(len(seen))):
+            found[length] = j
+            length += np.uint64(sums[j * np.uint64(width)] > 0)
+        return length
+    for at in range(item_start[i], item_start[i + 1]):
+        for other in range(place[at] + 1 if upper else user_start[rater[at]], user_start[rater[at] + 1]):
+            found[length] = item[other]
+            length += np.uint64(not seen[item[other]])
+            seen[item[other]] = True
+    for slot in range(length):
+        seen[found[slot]] = False
+    return length
+
+
 def tabulate(levels: np.ndarray, users: Any, scale: Scale, params: np.ndarray, table: np.ndarray) -> int:
     """`terms` for every two rating levels, and for every user unless `users` is None.
 
@@ -84,11 +113,11 @@ def fill_rows(
     for row in range(len(targets)):
         i = targets[row]
         item_i = _item(items[i])
-        visited = 0
+        visited = np.int64(0)  # a literal would have `_items_met` compiled twice
         for at in range(item_start[i], item_start[i + 1]):
             u, own = rater[at], place[at]
             first, last = np.uint64(own + 1 if upper else user_start[u]), np.uint64(user_start[u + 1])
-            visited += int(np.int64(last - first))
+            visited += np.int64(last - first)
             if table is None:
                 user, x = _user(users[u]), value[own]
                 x_residual = x - mean - user.bias - item_i.bias
@@ -103,23 +132,7 @@ def fill_rows(
                 for other in range(first, last):
                     add_row(sums, item[other], entries, base + level[other], like)
 
-        # Find the items met by whichever is shorter, the scratch row or the same walk again.
-        length = np.uint64(0)
-        if visited * 2 > len(items):
-            for j in range(np.uint64(i + 1 if upper else 0), np.uint64(len(items))):
-                found[length] = j
-                length += np.uint64(sums[j * np.uint64(width_of(like))] > 0)
-        else:
-            for at in range(item_start[i], item_start[i + 1]):
-                for other in range(
-                    place[at] + 1 if upper else user_start[rater[at]], user_start[rater[at] + 1]
-                ):
-                    found[length] = item[other]
-                    length += np.uint64(not seen[item[other]])
-                    seen[item[other]] = True
-            for slot in range(length):
-                seen[found[slot]] = False
-
+        length = _items_met(index, i, upper, visited, sums, width_of(like), found, seen)
         for slot in range(length):
             j = found[slot]
             n, totals, finite = take_row(sums, j, like)

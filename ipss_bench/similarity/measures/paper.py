@@ -68,12 +68,12 @@ spcc = Measure(
 
 
 def jmsd_finish(sums: Sums, pair: Pair) -> float:
-    greatest = pair.scale.span**2 if pair.params.normalise else 1.0
+    greatest = pair.scale.span * pair.scale.span if pair.params.normalise else 1.0
     return pair.n / (pair.i.count + pair.j.count - pair.n) * denoised(1 - sums[0] / (pair.n * greatest))
 
 
 jmsd = Measure(
-    lambda r: ((r.x - r.y) ** 2,),
+    lambda r: ((r.x - r.y) * (r.x - r.y),),
     jmsd_finish,
     params={"normalise": True},
     symmetric=True,
