@@ -16,9 +16,10 @@ from benchmarks.speed.process import Finished, measure
 from benchmarks.speed.workload import OURS, split_of
 from ipss_bench.errors import BenchError
 
-# A short command is run again, and its best time kept, until this much time has gone on it.
-_ENOUGH_SECONDS = 6
-_MOST_RUNS = 3
+# A command is run again until this much time has gone on it. The median counts, not the best: a peer's long
+# run averages the machine's noise, and ours should be no luckier.
+_ENOUGH_SECONDS = 35
+_MOST_RUNS = 5
 
 
 class Bench:
@@ -70,8 +71,9 @@ class Bench:
             runs.append(
                 measure([sys.executable, "-m", "ipss_bench", *words], self.scratch, environment or {})
             )
-        best = min(runs, key=lambda run: (not run.failure, run.seconds))
-        self._record(dataset, OURS, task, best.seconds, best, note=f"best of {len(runs)}" * (len(runs) > 1))
+        median = sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
+        kept = next((run for run in runs if run.failure), median)
+        self._record(dataset, OURS, task, kept.seconds, kept, note=f"median of {len(runs)}" * (len(runs) > 1))
 
     def warm_up(self, *words: str) -> None:
         """Runs a command untimed, so that its compiled code is on disk."""
