@@ -93,11 +93,15 @@ def plugin(bench: Bench) -> None:
             bench.run(dataset, task, config)
 
 
-def serving(bench: Bench) -> None:
-    """Reading a file, and asking a fitted model."""
+def reading(bench: Bench) -> None:
+    """Reading a CSV. It needs no peer, so it also runs beside a pandas that is too new for LensKit."""
     for dataset in bench.among("ml-1m"):
         bench.call(dataset, OURS, "reading.with_ipss_bench")
         bench.call(dataset, "pandas", "reading.with_pandas")
+
+
+def serving(bench: Bench) -> None:
+    """Asking a fitted model."""
     for dataset in bench.among("ml-100k", "ml-1m"):
         bench.call(dataset, OURS, "api.serving")
         for peer in LENSKIT, HAND_DRIVEN:
@@ -154,5 +158,5 @@ def commands(bench: Bench) -> None:
 
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     section.__name__: section
-    for section in (startup, whole, similarity, cores, plugin, serving, studies, scale, commands)
+    for section in (startup, whole, similarity, cores, plugin, reading, serving, studies, scale, commands)
 }

@@ -2,7 +2,7 @@
 
 import platform
 from collections.abc import Callable, Sequence
-from importlib.metadata import version
+from importlib.metadata import distributions
 from math import isnan
 
 import psutil
@@ -27,7 +27,9 @@ def page(log: Log) -> str:
     parts["Nanoseconds per co-rating"] = _corating_table(log)
     memory = psutil.virtual_memory().total / 2**30
     machine = f"{available_cores()} {platform.machine()} cores, {memory:.0f} GiB"
-    versions = ", ".join(f"{package} {version(package)}" for package in _PACKAGES)
+    versions = ", ".join(
+        f"{name} {found.version}" for name in _PACKAGES for found in distributions(name=name)
+    )
     head = (
         f"# Speed and memory\n\nFrom `python -m benchmarks.speed` on {machine}, with {versions}.\n"
         "A time marked ≈ was measured on a sample of users, spread evenly by activity, and scaled.\n"

@@ -70,8 +70,9 @@ def targets(log: Log) -> Iterator[Target]:
             for peer in LENSKIT, HAND_DRIVEN:
                 what = f"{task.capitalize()} on {dataset}, faster than {peer}"
                 yield Target(what, lead("serving", dataset, task, peer), "×", 5)
-    reading = 1 / lead("serving", "ml-1m", "read a CSV", "pandas")
-    yield Target("Reading a million ratings, over the time of `pandas.read_csv`", reading, "×", most=1.5)
+    for task in "sorted", "shuffled, with times":
+        what = f"Reading a million ratings ({task}), over the time of `pandas.read_csv`"
+        yield Target(what, 1 / lead("reading", "ml-1m", task, "pandas"), "×", most=1.5)
 
     run, tests = (took("studies", "ml-100k", task) for task in ("run", "significance and claims"))
     yield Target("Time that significance adds to a run", 100 * tests / (run - tests), "%", most=15)

@@ -1,6 +1,6 @@
-"""One plain CSV, read by ipss-bench and by pandas."""
+"""The same CSVs, read by ipss-bench and by pandas."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import pandas as pd
@@ -9,16 +9,18 @@ import ipss_bench as ib
 from benchmarks.speed.tasks import Timing, best_of
 
 
-def _plain_csv(dataset: str) -> str:
-    path = f"{dataset}-plain.csv"
+def _timings(dataset: str, read: Callable[[str], object]) -> Iterator[Timing]:
+    path = f"{dataset}-read.csv"
     ratings = pd.read_parquet(f"{dataset}-holdout-1.parquet", columns=["user", "item", "rating"])
-    ratings.to_csv(path, index=False, float_format="%g")
-    return path
+    shuffled = ratings.assign(timestamp=10**9 + ratings.index).sample(frac=1, random_state=0)
+    for task, table in ("sorted", ratings), ("shuffled, with times", shuffled):
+        table.to_csv(path, index=False, float_format="%g")
+        yield Timing(task, best_of(partial(read, path)))
 
 
 def with_ipss_bench(dataset: str) -> Iterator[Timing]:
-    yield Timing("read a CSV", best_of(partial(ib.load, _plain_csv(dataset))))
+    return _timings(dataset, ib.load)
 
 
 def with_pandas(dataset: str) -> Iterator[Timing]:
-    yield Timing("read a CSV", best_of(partial(pd.read_csv, _plain_csv(dataset))))
+    return _timings(dataset, pd.read_csv)
