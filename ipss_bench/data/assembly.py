@@ -25,14 +25,16 @@ def sorted_ratings(rows: Rows, scale: tuple[float, float] | None) -> tuple[Ratin
             note(f"The {role}s {alike[0]!r} and {alike[1]!r} look alike, and are kept apart as typed.")
     value, time = _joined(rows.values), _times(rows.times, count)
     order = _pair_order(user, item, len(user_ids), len(item_ids))
-    # One column at a time, so that no more than one is held twice.
-    user = user.take(order)
-    item = item.take(order)
-    value = value.take(order)
-    time = None if time is None else time.take(order)
-    return Ratings(
+    if order is not None:
+        # One column at a time, so that no more than one is held twice.
+        user = user.take(order)
+        item = item.take(order)
+        value = value.take(order)
+        time = None if time is None else time.take(order)
+    ratings = Ratings(
         user, item, value, user_ids, item_ids, Scale.between(*scale), time, reading=rows.reading
-    ), order
+    )
+    return ratings, np.arange(count, dtype=np.int32) if order is None else order
 
 
 def extremes(parts: list[np.ndarray]) -> tuple[float, float]:
@@ -124,8 +126,10 @@ def _times(parts: list[np.ndarray], count: int) -> np.ndarray | None:
     return time
 
 
-def _pair_order(user: np.ndarray, item: np.ndarray, users: int, items: int) -> np.ndarray:
-    """A stable order by user and then item."""
+def _pair_order(user: np.ndarray, item: np.ndarray, users: int, items: int) -> np.ndarray | None:
+    """A stable order by user and then item, or None if the rows are in it, as most published files' are."""
+    if ((user[1:] > user[:-1]) | (user[1:] == user[:-1]) & (item[1:] >= item[:-1])).all():
+        return None
     key = user.astype(np.int64)
     key *= items
     key += item
