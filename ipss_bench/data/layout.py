@@ -15,6 +15,7 @@ from ipss_bench.errors import InputError, nearest
 
 _JESTER_MISSING = "99"
 _UNIX_TIME = re.compile(r"\d{9,}([.,]\d*)?|\d([.,]\d+)?[eE]\+?(0?[89]|1\d)")
+_AXES = ("user", 0), ("item", 0)  # the meanings that settle what a matrix's rows or columns are
 _ORIENTATIONS = {False: "a user a row and an item a column", True: "an item a row and a user a column"}
 
 
@@ -118,14 +119,16 @@ def _row_of_ids(head: list[list[str]], top: int, is_wide: bool) -> int:
     """A pivot table names its values above the columns' ids, and pandas names the rows below them."""
     if len(head) > top + 2 and _axis_named(head[top + 2]):
         return top + 1
+    if not is_wide:
+        return top
     sizes = [sum(map(bool, row)) for row in head]
-    return next(at for at, size in enumerate(sizes) if size >= max(2, max(sizes) - 1)) if is_wide else top
+    full = max(2, max(sizes) - 1)
+    return next(at for at, size in enumerate(sizes) if size >= full)
 
 
 def _axis_named(row: Sequence[str]) -> str | None:
     """The role in a row that holds nothing but a name for users or items."""
-    role, rank = meaning(row[0]) if row and not any(row[1:]) else (None, None)
-    return role if rank == 0 and role in ("user", "item") else None
+    return meaning(row[0])[0] if row and not any(row[1:]) and meaning(row[0]) in _AXES else None
 
 
 def _is_header(sample: _Sample, needed: Sequence[str]) -> bool:
@@ -278,7 +281,7 @@ def _wide(sample: _Sample, options: ReadOptions, has_header: bool | None) -> Wid
     labels = {at: names[at] for at in filled if at != corner}
     cells = {row[at] for row in body for at in labels}
     looks_wide = (
-        (not names[corner] or meaning(names[corner]) in (("user", 0), ("item", 0)))
+        (not names[corner] or meaning(names[corner]) in _AXES)
         and len({row[corner] for row in body}) == len(body)
         and all(is_value(cell) or cell == options.missing for cell in cells)
         and (len(labels) > 5 or any(map(is_blank, cells)) or all(map(is_number, labels.values())))

@@ -48,7 +48,11 @@ class Recommender:
         """The predictions, and which of them are fallbacks. A position of -1 is an unknown id."""
         training, predictor = self._training, self.recipe.predictor
         raw, known = np.full((len(users), 1), np.nan, np.float32), (users >= 0) & (items >= 0)
-        raw[known] = self._predictions(users[known], items[known]).raw
+        pairs = Pairs.of(training, users[known], items[known])
+        predictions = Predictions(training, pairs, self._rule, [self.recipe.k], self._is_global)
+        for neighbours in self._neighbours(predictions.items):
+            predictions.consume(neighbours, self._threads)
+        raw[known] = predictions.raw
         fallback = fallbacks(training, predictor.chosen_fallback, users, items)
         return settle(raw, fallback, training.scale, predictor.round)[:, 0], np.isnan(raw[:, 0])
 
@@ -64,7 +68,7 @@ class Recommender:
 
     def reasons(self, users: np.ndarray, items: np.ndarray, count: int) -> np.ndarray:
         """For each pair, the most similar of the rated items that its score was made from, then -1."""
-        k, lists = self.recipe.k, self._kept or self._neighbours(np.unique(items))
+        k, lists = self.recipe.k, self._neighbours(np.unique(items))
         depth = min(k, self._training.item_count) if self._is_global else self._training.item_count
         return find_reasons(self._training, lists, users.astype(np.int64), items, min(count, k), depth)
 
@@ -77,13 +81,6 @@ class Recommender:
         columns = [np.concatenate(column) for column in zip(*found, strict=True)]
         order = np.argsort(columns[0], kind="stable")
         return [column[order] for column in columns]
-
-    def _predictions(self, users: np.ndarray, items: np.ndarray) -> Predictions:
-        pairs = Pairs.of(self._training, users, items)
-        predictions = Predictions(self._training, pairs, self._rule, [self.recipe.k], self._is_global)
-        for neighbours in self._neighbours(predictions.items):
-            predictions.consume(neighbours, self._threads)
-        return predictions
 
     def _neighbours(self, items: np.ndarray | None) -> Iterable[Neighbours]:
         return self._kept if self._kept is not None else self._engine.neighbours(self._ordering, items)
