@@ -84,7 +84,9 @@ class ItemKNN:
     def predictions(self, users: Any, items: Any) -> pd.DataFrame:
         """`predict` as a table that also says which rows are fallbacks."""
         values, is_fallback = self._predicted(users, items)
-        users, items = (np.broadcast_to(np.asarray(ids, object), values.shape) for ids in (users, items))
+        users, items = (
+            np.broadcast_to(np.asarray(ids, object).ravel(), values.shape) for ids in (users, items)
+        )
         return pd.DataFrame({"user": users, "item": items, "prediction": values, "fallback": is_fallback})
 
     def predict_all(self, wide: bool = False) -> Iterator[pd.DataFrame]:

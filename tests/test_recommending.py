@@ -56,6 +56,12 @@ def test_a_list_is_the_same_before_and_after_tiles_are_kept(monkeypatch):
     assert model._recommender(ranks=True)._kept_tiles is not None and len(before) == 10
 
 
+def test_predictions_take_tables_of_one_column(small):
+    pairs = pd.DataFrame({"user": ["u1", "nobody"], "item": ["C", "A"]})
+    found = ib.ItemKNN("jaccard").fit(small).predictions(pairs[["user"]], pairs[["item"]])
+    assert found.to_numpy().tolist() == [["u1", "C", pytest.approx(4), False], ["nobody", "A", 26 / 8, True]]
+
+
 def test_a_user_with_no_candidate_gets_an_empty_list(small):
     assert ib.ItemKNN("jaccard").fit(small).recommend("-u4").empty
 
