@@ -10,7 +10,7 @@ figures: .venv/product
 	$(BIN)/python -m scripts.figures
 
 test: .venv/tools
-	$(BIN)/python -m pytest --ignore tests/test_peers.py
+	$(BIN)/python -m pytest --ignore tests/peers
 
 lint: .venv/tools
 	$(BIN)/ruff check .
@@ -24,7 +24,7 @@ record: .venv/product
 	$(BIN)/python -m scripts.record
 
 test-peers: .venv-peers/ready
-	$(PEERS)/python -m pytest tests/test_peers.py
+	$(PEERS)/python -m pytest tests/peers
 
 benchmark: .venv-peers/ready
 	$(PEERS)/python -m benchmarks.speed $(SECTIONS)

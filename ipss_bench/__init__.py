@@ -6,24 +6,24 @@ from typing import TYPE_CHECKING, Any
 from ipss_bench.errors import BenchError, InputError
 
 if TYPE_CHECKING:
+    from ipss_bench.api.recommender import ItemKNN
     from ipss_bench.data.loading import load
     from ipss_bench.data.ratings import Ratings
-    from ipss_bench.experiment.folder import Results
-    from ipss_bench.experiment.runner import run
-    from ipss_bench.model import ItemKNN
+    from ipss_bench.results.folder import Results
     from ipss_bench.similarity.measure import Measure
+    from ipss_bench.studies.runner import run
 
 __version__ = "0.1.0"
 __all__ = ["BenchError", "InputError", "ItemKNN", "Measure", "Ratings", "Results", "load", "run"]
 
 # Imported on first use, so that `ipss-bench --help` loads neither numba nor pandas.
 _HOMES = {
-    "ItemKNN": "model",
+    "ItemKNN": "api.recommender",
     "Measure": "similarity.measure",
     "Ratings": "data.ratings",
-    "Results": "experiment.folder",
+    "Results": "results.folder",
     "load": "data.loading",
-    "run": "experiment.runner",
+    "run": "studies.runner",
 }
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from ipss_bench import InputError, Results
-from ipss_bench.paper.claims import MEASURES
-from ipss_bench.paper.verdicts import DEPENDS, VERDICTS, across_protocols
+from ipss_bench.studies.claims.claims import MEASURES
+from ipss_bench.studies.claims.verdicts import DEPENDS, VERDICTS, across_protocols
 from scripts.experiments import RECORD
 
 _NAMES = {"movielens": "MovieLens", "jester": "Jester", "cold-start": "Cold start"}

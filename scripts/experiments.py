@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ipss_bench import BenchError, Results, run
-from ipss_bench.experiment.audit import run_audit
-from ipss_bench.paper.protocols import PROTOCOLS
+from ipss_bench.studies.audit.study import run_audit
+from ipss_bench.studies.claims.protocols import PROTOCOLS
 
 ROOT = Path(__file__).parents[1]
 RECORD = Path("results", "recorded")

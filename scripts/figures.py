@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from ipss_bench import BenchError, Results, load, run
-from ipss_bench.atomic import write_files
-from ipss_bench.experiment.plan import make_plan
-from ipss_bench.messages import note
+from ipss_bench.config.plan import make_plan
 from ipss_bench.report.figures import draw_figure
 from ipss_bench.report.terminal import print_summary
+from ipss_bench.util.atomic import write_files
+from ipss_bench.util.log import note
 from scripts.experiments import EXPERIMENTS, FIGURES, RECORD, in_checkout
 
 

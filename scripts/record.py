@@ -5,9 +5,9 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 
 from ipss_bench import Results
-from ipss_bench.atomic import write_files
-from ipss_bench.experiment.folder import INFO_FILE
 from ipss_bench.report.figures import draw_figure
+from ipss_bench.results.folder import INFO_FILE
+from ipss_bench.util.atomic import write_files
 from scripts.documents import DOCUMENTS, refreshed
 from scripts.experiments import EXPERIMENTS, FIGURES, RECORD, in_checkout
 from scripts.figures import paper_figures

@@ -6,8 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ipss_bench import BenchError
-from ipss_bench.atomic import write_files
-from ipss_bench.report.compare import TOLERANCE, differences
+from ipss_bench.results.compare import TOLERANCE, differences
+from ipss_bench.util.atomic import write_files
 from scripts.experiments import EXPERIMENTS, RECORD, in_checkout
 
 _MOST_SHOWN = 20

@@ -5,8 +5,8 @@ from itertools import product
 
 import pandas as pd
 
-from ipss_bench.atomic import write_files
-from ipss_bench.experiment.folder import FORMAT_VERSION, INFO_FILE, Results
+from ipss_bench.results.folder import FORMAT_VERSION, INFO_FILE, Results
+from ipss_bench.util.atomic import write_files
 
 AWKWARD = ("<b>", "a_b & 50%", "$x", "$x$", "_leading", "[red]", "相似度", "=1+1", "NA", "007", "\\input{x}")
 

@@ -5,13 +5,13 @@ from functools import cached_property, partial
 
 import pandas as pd
 import pytest
-import reference
 
 import ipss_bench as ib
-from ipss_bench.knn.engine import Engine, Similarity
-from ipss_bench.knn.settings import Ordering
-from ipss_bench.similarity.training import Training
-from ipss_bench.threads import Threads
+from ipss_bench.data.training import Training
+from ipss_bench.models.knn.engine import Engine, Similarity
+from ipss_bench.models.knn.settings import Ordering
+from ipss_bench.util.threads import Threads
+from tests import reference
 
 KS, NS = [1, 3, 10, 200], [1, 4, 15]
 RANKING = {"k": [2, 10], "n": NS, "score": ["prediction", "weighted_sum", "similarity_sum"]}

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from conftest import ROOT
 
-from ipss_bench.experiment.plan import make_plan
+from ipss_bench.cli.templates import templates
+from ipss_bench.config.plan import make_plan
 from ipss_bench.similarity.listing import as_markdown
 from ipss_bench.similarity.measures import MEASURES
-from ipss_bench.templates import templates
+from tests.conftest import ROOT
 
 
 def test_tutorial(tmp_path):

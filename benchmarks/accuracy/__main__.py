@@ -12,10 +12,10 @@ from benchmarks.accuracy.peers_half import aim_of, peer_tally
 from benchmarks.accuracy.rivals import RIVALS
 from benchmarks.datasets import RESULTS, available
 from benchmarks.markdown import table
-from ipss_bench.atomic import write_files
 from ipss_bench.errors import BenchError
-from ipss_bench.threads import available_cores
-from ipss_bench.tuning.settings import Tune
+from ipss_bench.evaluation.tune_settings import Tune
+from ipss_bench.util.atomic import write_files
+from ipss_bench.util.threads import available_cores
 
 
 def main() -> None:
@@ -33,9 +33,9 @@ def main() -> None:
         for dataset in available(arguments.data or DATASETS[aim]):
             contest, saved = Contest(dataset, aim, arguments.budget), arguments.out / "peer-answers"
             peers = {rival.name: peer_tally(contest, rival, saved, arguments.jobs) for rival in RIVALS[aim]}
-            for name, tally in peers.items():
+            for name, result in peers.items():
                 print(
-                    f"{dataset}, {name}: test {aim} {aim_of(tally, contest.tune):.4f} with {tally.settings}",
+                    f"{dataset}, {name}: test {aim} {aim_of(result, contest.tune):.4f} with {result.settings}",
                     flush=True,
                 )
             if not arguments.peers_only:

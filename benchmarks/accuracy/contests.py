@@ -7,8 +7,8 @@ import ipss_bench as ib
 from benchmarks.datasets import source_of
 from ipss_bench.data import splits
 from ipss_bench.evaluation.fold import Fold
-from ipss_bench.tuning.settings import Tune
-from ipss_bench.tuning.tuner import validation_parts
+from ipss_bench.evaluation.tune_settings import Tune
+from ipss_bench.evaluation.tuner import validation_parts
 
 DATASETS = {"rmse": ("filmtrust", "jester-3", "ml-1m"), "ndcg": ("ml-100k", "ml-1m")}
 TEST_FRACTION, SEED = 0.2, 0

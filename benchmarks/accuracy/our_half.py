@@ -6,21 +6,21 @@ from typing import Any
 from benchmarks.accuracy.contests import Contest
 from benchmarks.accuracy.peers_half import aim_of
 from benchmarks.datasets import origin_of
+from ipss_bench.api.default import SHORTLISTS
+from ipss_bench.evaluation.fold_result import FoldResult
 from ipss_bench.evaluation.settings import Ranking
 from ipss_bench.evaluation.significance import significance
-from ipss_bench.evaluation.tally import Tally
-from ipss_bench.knn.engine import Similarity
-from ipss_bench.knn.settings import Predictor
+from ipss_bench.evaluation.tuner import Tuner, tune_and_test
+from ipss_bench.models.knn.engine import Similarity
+from ipss_bench.models.knn.settings import Predictor
 from ipss_bench.similarity.measures import MEASURES
-from ipss_bench.threads import Threads
-from ipss_bench.tuning.default import SHORTLISTS
-from ipss_bench.tuning.tuner import Tuner, tune_and_test
+from ipss_bench.util.threads import Threads
 
 # All of these are reported, so nothing is picked by its test result.
 _MEASURES = {"rmse": ("ipss_plus",), "ndcg": SHORTLISTS["ndcg"]}
 
 
-def comparisons(contest: Contest, peers: Mapping[str, Tally], jobs: int) -> Iterator[dict[str, Any]]:
+def comparisons(contest: Contest, peers: Mapping[str, FoldResult], jobs: int) -> Iterator[dict[str, Any]]:
     tune = contest.tune
     for measure in _MEASURES[tune.aim]:
         tuner = Tuner(tune, Similarity(MEASURES[measure]).changed({}), Predictor(), Ranking(), {})

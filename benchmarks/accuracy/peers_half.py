@@ -10,19 +10,19 @@ import numpy as np
 
 from benchmarks.accuracy.contests import Contest
 from benchmarks.accuracy.rivals import Rival
-from ipss_bench.atomic import write_files
 from ipss_bench.evaluation.errors import count_errors
 from ipss_bench.evaluation.fold import Fold
+from ipss_bench.evaluation.fold_result import FoldResult
 from ipss_bench.evaluation.hits import judge_lists
+from ipss_bench.evaluation.search import Settings, search
 from ipss_bench.evaluation.settings import Ranking
-from ipss_bench.evaluation.tally import Tally
-from ipss_bench.knn.settings import Predictor
-from ipss_bench.messages import note
-from ipss_bench.tuning.search import Settings, search
-from ipss_bench.tuning.settings import Tune
+from ipss_bench.evaluation.tune_settings import Tune
+from ipss_bench.models.knn.settings import Predictor
+from ipss_bench.util.atomic import write_files
+from ipss_bench.util.log import note
 
 
-def peer_tally(contest: Contest, rival: Rival, folder: Path, jobs: int) -> Tally:
+def peer_tally(contest: Contest, rival: Rival, folder: Path, jobs: int) -> FoldResult:
     """The peer is run only if the folder lacks its answers to this very contest."""
     key = contest.key((rival.name, version(rival.package), rival.space, rival.start))
     path = folder / f"{rival.package}-{key}.npz"
@@ -35,8 +35,8 @@ def peer_tally(contest: Contest, rival: Rival, folder: Path, jobs: int) -> Tally
         return _judged(contest.fold, saved["answers"], contest.tune)._replace(settings=str(saved["settings"]))
 
 
-def aim_of(tally: Tally, tune: Tune) -> float:
-    return next(value for key, value in tally.values().items() if key.metric == tune.aim)
+def aim_of(fold_result: FoldResult, tune: Tune) -> float:
+    return next(value for key, value in fold_result.values().items() if key.metric == tune.aim)
 
 
 def _choose(contest: Contest, rival: Rival, jobs: int) -> Settings:
@@ -54,7 +54,7 @@ def _choose(contest: Contest, rival: Rival, jobs: int) -> Settings:
     return search(rival.space, rival.start, tune.budget, lambda batch: list(map(loss, batch)))[0]
 
 
-def _judged(fold: Fold, answers: np.ndarray, tune: Tune) -> Tally:
+def _judged(fold: Fold, answers: np.ndarray, tune: Tune) -> FoldResult:
     if tune.ranks:
-        return Tally(hits=judge_lists(fold.panel(Ranking()), answers[:, None, None], [tune.n]))
-    return Tally(errors=count_errors(fold, answers.astype(np.float32)[:, None], Predictor()))
+        return FoldResult(hits=judge_lists(fold.panel(Ranking()), answers[:, None, None], [tune.n]))
+    return FoldResult(errors=count_errors(fold, answers.astype(np.float32)[:, None], Predictor()))

@@ -8,9 +8,9 @@ import numpy as np
 
 from benchmarks.datasets import by_position
 from ipss_bench.evaluation.fold import Fold
+from ipss_bench.evaluation.search import Settings
 from ipss_bench.evaluation.settings import Ranking
-from ipss_bench.tuning.search import Settings
-from ipss_bench.tuning.settings import Space
+from ipss_bench.evaluation.tune_settings import Space
 
 # From settings to a prediction for each test rating, or to a list for each test user.
 Answerer = Callable[..., np.ndarray]
@@ -56,7 +56,7 @@ def _lenskit_predictions(fold: Fold, n: int, jobs: int) -> Answerer:
 
 
 def _lenskit_lists(fold: Fold, n: int, jobs: int) -> Answerer:
-    configured, users = _lenskit_fits(fold, jobs, "implicit"), fold.panel(Ranking()).audience.users
+    configured, users = _lenskit_fits(fold, jobs, "implicit"), fold.panel(Ranking()).candidates.users
     return lambda max_nbrs, **others: configured(**others).recommend(users, max_nbrs, n)
 
 

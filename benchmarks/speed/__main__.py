@@ -12,8 +12,8 @@ from benchmarks.speed.log import Log
 from benchmarks.speed.sections import SECTIONS
 from benchmarks.speed.tables import page, target_table
 from benchmarks.speed.workload import OURS
-from ipss_bench.atomic import write_files
 from ipss_bench.errors import BenchError
+from ipss_bench.util.atomic import write_files
 
 
 def main() -> int:

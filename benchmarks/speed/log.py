@@ -6,7 +6,7 @@ from io import StringIO
 from pathlib import Path
 from typing import NamedTuple, TypeVar, get_type_hints
 
-from ipss_bench.atomic import write_files
+from ipss_bench.util.atomic import write_files
 
 
 class Measurement(NamedTuple):

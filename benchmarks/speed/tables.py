@@ -12,7 +12,7 @@ from benchmarks.speed.log import Log, Measurement
 from benchmarks.speed.sections import SECTIONS
 from benchmarks.speed.targets import targets
 from benchmarks.speed.workload import OURS
-from ipss_bench.threads import available_cores
+from ipss_bench.util.threads import available_cores
 
 _PACKAGES = "ipss-bench", "lenskit", "scikit-surprise", "similaripy", "numba", "numpy", "pandas"
 _BY_DATASET = {"startup", "cores", "plugin", "studies", "commands"}

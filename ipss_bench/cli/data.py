@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ipss_bench.data.catalogue import DATASETS, PACKAGE_INDEX, PAPER_DATASETS
+from ipss_bench.data.datasets.catalogue import DATASETS, PACKAGE_INDEX, PAPER_DATASETS
 from ipss_bench.errors import InputError, nearest
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def load_from_command_line(
     source: str, columns: str | None = None, scale: str | None = None, assignments: list[str] | None = None
 ) -> "Ratings":
     from ipss_bench.data.loading import load
-    from ipss_bench.validation import parse_overrides
+    from ipss_bench.util.validation import parse_overrides
 
     options: dict[str, Any] = {}
     for key, value in parse_overrides(assignments or []).items():
@@ -74,7 +74,7 @@ def download(
     ] = None,
 ) -> None:
     """Fetch and verify data sets."""
-    from ipss_bench.data.download import fetch_all
+    from ipss_bench.data.datasets.download import fetch_all
 
     for name in names or []:
         if name not in DATASETS:

@@ -37,16 +37,16 @@ def run(
     from ipss_bench.report.painter import Painter, draw_here
 
     with nullcontext(draw_here) if jobs == 1 else Painter() as draw:
-        from ipss_bench.experiment.audit import run_audit
-        from ipss_bench.experiment.runner import run_in
-        from ipss_bench.experiment.workshop import Workshop
-        from ipss_bench.messages import note
+        from ipss_bench.execution.executor import Executor
         from ipss_bench.report.terminal import print_summary
-        from ipss_bench.validation import parse_overrides
+        from ipss_bench.studies.audit.study import run_audit
+        from ipss_bench.studies.runner import run_in
+        from ipss_bench.util.log import note
+        from ipss_bench.util.validation import parse_overrides
 
         conduct = run_audit if context.info_name == "audit" else run_in
         out, overrides = out or Path("results", config.stem), parse_overrides(assignments or [])
-        results = conduct(config, out, overrides, Workshop(None, jobs, fresh, scheduler), force, draw)
+        results = conduct(config, out, overrides, Executor(None, jobs, fresh, scheduler), force, draw)
     print_summary(results)
     note(f"Results are in {out}")
 
@@ -58,8 +58,8 @@ def init(
     ] = "experiment",
 ) -> None:
     """Write a commented config and a sample measure here. Nothing is overwritten."""
-    from ipss_bench.messages import note
-    from ipss_bench.templates import write_template
+    from ipss_bench.cli.templates import write_template
+    from ipss_bench.util.log import note
 
     written = write_template(template, Path())
     for path, is_new in written.items():

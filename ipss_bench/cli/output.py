@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ipss_bench.report.means import printable
-from ipss_bench.spreadsheet import csv_text
+from ipss_bench.util.spreadsheet import csv_text
 
 _DIGITS = 7  # all that a float32 holds
 _MOST_ALIGNED_CELLS = 5000

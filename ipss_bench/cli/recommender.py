@@ -9,7 +9,7 @@ from ipss_bench.cli.data import ColumnsOption, ScaleOption, SourceArgument, load
 from ipss_bench.errors import InputError
 
 if TYPE_CHECKING:
-    from ipss_bench.model import ItemKNN
+    from ipss_bench.api.recommender import ItemKNN
 
 commands = typer.Typer()
 
@@ -42,9 +42,9 @@ def _fit(
     assignments: list[str] | None,
     precompute: bool = False,
 ) -> "ItemKNN":
+    from ipss_bench.api.recommender import ItemKNN
     from ipss_bench.data.options import ReadOptions
-    from ipss_bench.model import ItemKNN
-    from ipss_bench.validation import parse_overrides
+    from ipss_bench.util.validation import parse_overrides
 
     for_reading = ("dataset", *ReadOptions.model_fields)
     reading = [
@@ -130,7 +130,7 @@ def predict(
     """Predict ratings. A row with no neighbour or an unknown id is marked as a fallback."""
     from ipss_bench.cli.output import print_tables
     from ipss_bench.data.loading import read_pairs
-    from ipss_bench.validation import parse_overrides
+    from ipss_bench.util.validation import parse_overrides
 
     _exactly_one(pairs=pairs, all=every_pair, matrix=matrix)
     try:

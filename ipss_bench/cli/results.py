@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ipss_bench.atomic import write_files
 from ipss_bench.errors import BenchError
+from ipss_bench.util.atomic import write_files
 
 if TYPE_CHECKING:
-    from ipss_bench.experiment.folder import Results
+    from ipss_bench.results.folder import Results
 
 commands = typer.Typer()
 
@@ -20,8 +20,8 @@ Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")]
 
 
 def _write_from(folder: Path, make_files: Callable[[Results], dict[str, bytes]]) -> None:
-    from ipss_bench.experiment.folder import Results
     from ipss_bench.report.soundness import require_sound
+    from ipss_bench.results.folder import Results
 
     results = Results.read(folder)
     require_sound(results)
@@ -57,7 +57,7 @@ def check(
     reference: Annotated[Path, typer.Argument(metavar="REFERENCE_DIR", help="The folder it should match.")],
 ) -> None:
     """Compare two result folders; fail if a number moved by more than 1e-6."""
-    from ipss_bench.report.compare import TOLERANCE, differences
+    from ipss_bench.results.compare import TOLERANCE, differences
 
     lines, rows = differences(folder, reference)
     if lines:

@@ -7,9 +7,9 @@ import numpy as np
 from ipss_bench.data.ids import look_alikes
 from ipss_bench.data.options import ReadOptions
 from ipss_bench.data.ratings import Ratings, Scale
-from ipss_bench.data.reading import Rows
+from ipss_bench.data.readers.reading import Rows
 from ipss_bench.errors import InputError
-from ipss_bench.messages import note
+from ipss_bench.util.log import note
 
 
 def sorted_ratings(rows: Rows, scale: tuple[float, float] | None) -> tuple[Ratings, np.ndarray]:

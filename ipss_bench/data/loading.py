@@ -13,15 +13,15 @@ import numpy as np
 import pandas as pd
 
 from ipss_bench.data.assembly import drop_sparse, extremes, merge_repeats, repeats, sorted_ratings
-from ipss_bench.data.builtin import load_builtin
-from ipss_bench.data.catalogue import DATASETS
-from ipss_bench.data.formats import frame_table, open_table
+from ipss_bench.data.datasets.builtin import load_builtin
+from ipss_bench.data.datasets.catalogue import DATASETS
 from ipss_bench.data.options import ReadOptions
 from ipss_bench.data.ratings import Ratings, Scale
-from ipss_bench.data.reading import Rows, check_scale, pairs_in
-from ipss_bench.data.table import Table
+from ipss_bench.data.readers.formats import frame_table, open_table
+from ipss_bench.data.readers.reading import Rows, check_scale, pairs_in
+from ipss_bench.data.readers.table import Table
 from ipss_bench.errors import InputError, nearest
-from ipss_bench.validation import validated
+from ipss_bench.util.validation import validated
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame | Ratings
 

@@ -6,7 +6,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -41,6 +41,7 @@ class Ratings:
     published_fold: np.ndarray | None = None  # the fold, from 1, in which the publisher tests each rating
     titles: Mapping[str, str] = field(default_factory=dict, repr=False)  # by the item id's text
     reading: Mapping[str, str] = field(default_factory=dict, repr=False)  # how the source was read, in words
+    feedback: Literal["explicit", "implicit"] = "explicit"
 
     def __len__(self) -> int:
         return len(self.value)

@@ -5,13 +5,13 @@ from typing import Protocol
 
 import numpy as np
 
-from ipss_bench.chance import draws
 from ipss_bench.data.ratings import Ratings
 from ipss_bench.errors import InputError
-from ipss_bench.messages import note
+from ipss_bench.util.log import note
+from ipss_bench.util.random import draws
 
 
-class Division(Protocol):
+class Splitter(Protocol):
     """Ratings that are divided in `count` ways, numbered from 1."""
 
     @property

@@ -2,19 +2,19 @@
 
 import numpy as np
 
+from ipss_bench.data.training import spans
 from ipss_bench.evaluation.errors import Errors, count_errors
 from ipss_bench.evaluation.fold import Fold
+from ipss_bench.evaluation.fold_result import FoldResult
 from ipss_bench.evaluation.hits import Hits, judge_lists
 from ipss_bench.evaluation.settings import Ranking
-from ipss_bench.evaluation.tally import Tally
-from ipss_bench.knn.rules import fallbacks
-from ipss_bench.knn.settings import Predictor
-from ipss_bench.similarity.training import spans
-from ipss_bench.threads import Threads
+from ipss_bench.models.knn.rules import fallbacks
+from ipss_bench.models.knn.settings import Predictor
+from ipss_bench.util.threads import Threads
 
 
-def baselines(step: float | None, ranking: Ranking | None, fold: Fold, threads: Threads) -> list[Tally]:
-    return [Tally(bias_errors(fold, step), popularity_hits(fold, ranking) if ranking else None)]
+def baselines(step: float | None, ranking: Ranking | None, fold: Fold, threads: Threads) -> list[FoldResult]:
+    return [FoldResult(bias_errors(fold, step), popularity_hits(fold, ranking) if ranking else None)]
 
 
 def bias_errors(fold: Fold, step: float | None) -> Errors:
@@ -25,14 +25,14 @@ def bias_errors(fold: Fold, step: float | None) -> Errors:
 def popularity_hits(fold: Fold, ranking: Ranking) -> Hits:
     """Lists of each user's most rated candidates, the lower id first among equals."""
     panel, counts = fold.panel(ranking), fold.training.items["count"]
-    users, (start, gate_item) = panel.audience.users, panel.audience.gate
+    users, (start, gate_item) = panel.candidates.users, panel.candidates.gate
     order = np.argsort(-counts, kind="stable")
     rank, size, n = np.argsort(order), len(order), min(ranking.n[-1], len(order))
     lengths = np.diff(start)[users].astype(np.int64)
     seat = np.repeat(np.arange(len(users)), lengths)
     gated = np.sort(seat * size + rank[gate_item[spans(start[users], lengths)]]) - seat * size
     place = np.arange(len(seat)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-    if panel.audience.restricted:
+    if panel.candidates.restricted:
         ranks = np.full((len(users), n), size)
         ranks[seat[place < n], place[place < n]] = gated[place < n]
     else:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ipss_bench.compiled import kernel
 from ipss_bench.evaluation.fold import POPULARITY_GROUPS, Fold
 from ipss_bench.evaluation.settings import ERROR_METRICS, Key
-from ipss_bench.knn.rules import fallbacks, settle
-from ipss_bench.knn.settings import Predictor
+from ipss_bench.jit.kernels import kernel
+from ipss_bench.models.knn.rules import fallbacks, settle
+from ipss_bench.models.knn.settings import Predictor
 
 _ABSOLUTE, _SQUARED, _COVERED = range(3)
 _CHUNK = 1 << 16

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ipss_bench.chance import sample
 from ipss_bench.data.ratings import Ratings
+from ipss_bench.data.training import Training, starts, unsigned
 from ipss_bench.errors import InputError
 from ipss_bench.evaluation.settings import Ranking
-from ipss_bench.knn.predictions import Pairs
-from ipss_bench.knn.top_n import Audience
-from ipss_bench.similarity.training import Training, starts, unsigned
+from ipss_bench.models.knn.predictions import Pairs
+from ipss_bench.models.knn.top_n import Candidates
+from ipss_bench.util.random import sample
 
 # By the least number of training ratings that an item in the group has.
 POPULARITY_GROUPS = {"0": 0, "1-4": 1, "5-19": 5, "20-99": 20, "100+": 100}
@@ -20,7 +20,7 @@ POPULARITY_GROUPS = {"0": 0, "1-4": 1, "5-19": 5, "20-99": 20, "100+": 100}
 class Panel(NamedTuple):
     """The users whose lists are judged, and their relevant items."""
 
-    audience: Audience
+    candidates: Candidates
     relevant: Ratings
     relevant_start: np.ndarray
 
@@ -52,6 +52,6 @@ class Fold:
                 raise InputError(f"ranking.relevant: no test rating reaches {ranking.relevant:g}. Lower it.")
             start = starts(unsigned(relevant.user), self.training.user_count)
             users = sample(np.flatnonzero(np.diff(start)), ranking.users, ranking.seed)
-            audience = Audience(self.training, users, test if ranking.candidates == "test" else None)
-            self._panels[key] = Panel(audience, relevant, start)
+            candidates = Candidates(self.training, users, test if ranking.candidates == "test" else None)
+            self._panels[key] = Panel(candidates, relevant, start)
         return self._panels[key]

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ipss_bench.compiled import kernel
+from ipss_bench.data.training import unsigned
 from ipss_bench.evaluation.fold import Panel
 from ipss_bench.evaluation.settings import LIST_METRICS, Key
-from ipss_bench.similarity.training import unsigned
+from ipss_bench.jit.kernels import kernel
 
 _CHUNK = 1 << 12
 
@@ -60,7 +60,7 @@ def judge_lists(
     ks: Sequence[int] = (0,),
 ) -> Hits:
     """`items` is [user, score, k, place] for the panel's users, with -1 after the end of a short list."""
-    users, relevant = panel.audience.users, panel.relevant
+    users, relevant = panel.candidates.users, panel.relevant
     bits = np.zeros((*items.shape[:3], -(-items.shape[3] // 8)), np.uint8)
     is_relevant = np.zeros(len(relevant.item_ids) + 1, np.uint8)  # the extra flag is for -1
     _find_hits(

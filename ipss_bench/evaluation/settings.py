@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt
 
-from ipss_bench.knn.settings import Score
-from ipss_bench.strict import Strict
+from ipss_bench.models.knn.settings import Score
+from ipss_bench.util.strict import Strict
 
 STEPS_OF_FIVE = tuple(range(5, 55, 5))
 ERROR_METRICS = ("mae", "rmse", "coverage")

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ipss_bench.evaluation.fold_result import FoldResult
 from ipss_bench.evaluation.settings import Key
-from ipss_bench.evaluation.tally import Tally
 
 LEVEL = 0.95
 COLUMNS = [
@@ -45,10 +45,10 @@ class Inference(NamedTuple):
     p_value: np.ndarray
 
 
-def estimates(folds: Sequence[Tally]) -> Estimates:
-    user_count = 1 + max(int(part.users.max()) for tally in folds for part in tally.parts())
+def estimates(folds: Sequence[FoldResult]) -> Estimates:
+    user_count = 1 + max(int(part.users.max()) for fold_result in folds for part in fold_result.parts())
     keys, values, influences, clusters = [], [], [], []
-    for parts in zip(*(tally.parts() for tally in folds), strict=True):
+    for parts in zip(*(fold_result.parts() for fold_result in folds), strict=True):
         names = parts[0].names()
         influence, is_tested = np.zeros((user_count, len(names)), np.float32), np.zeros(user_count, bool)
         for part in parts:
@@ -94,18 +94,20 @@ def holm(p_values: np.ndarray) -> np.ndarray:
 
 
 def significance(
-    tallies: Mapping[str, Sequence[Tally]], against: str, known: Mapping[str, Estimates] | None = None
+    fold_results: Mapping[str, Sequence[FoldResult]],
+    against: str,
+    known: Mapping[str, Estimates] | None = None,
 ) -> pd.DataFrame:
-    """Each measure, given as its tally on each fold, against one of them.
+    """Each measure, given as its fold_result on each fold, against one of them.
 
     Estimates are large, so unless the caller has them all in `known`, only two are held at a time.
     """
-    labels = [label for label in tallies if label != against]
+    labels = [label for label in fold_results if label != against]
     if not labels:
         return pd.DataFrame(columns=COLUMNS)
-    reference, found = known[against] if known else estimates(tallies[against]), []
+    reference, found = known[against] if known else estimates(fold_results[against]), []
     for label in labels:
-        own = known[label] if known else estimates(tallies[label])
+        own = known[label] if known else estimates(fold_results[label])
         difference = own.values - reference.values
         found.append([difference, *infer(difference, own.influence - reference.influence, own.clusters)])
     difference, low, high, p_value = np.transpose(found, (1, 0, 2))

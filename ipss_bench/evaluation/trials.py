@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 from ipss_bench.evaluation.errors import count_errors
 from ipss_bench.evaluation.fold import Fold
+from ipss_bench.evaluation.fold_result import FoldResult
 from ipss_bench.evaluation.hits import judge_lists
 from ipss_bench.evaluation.settings import Ranking
-from ipss_bench.evaluation.tally import Tally
-from ipss_bench.knn.engine import Consumer, Engine, Similarity
-from ipss_bench.knn.predictions import Predictions
-from ipss_bench.knn.settings import Ordering, Predictor
-from ipss_bench.knn.top_n import TopLists
-from ipss_bench.threads import Threads
+from ipss_bench.models.knn.engine import Consumer, Engine, Similarity
+from ipss_bench.models.knn.predictions import Predictions
+from ipss_bench.models.knn.settings import Ordering, Predictor
+from ipss_bench.models.knn.top_n import TopLists
+from ipss_bench.util.threads import Threads
 
 
 class Trial(NamedTuple):
@@ -30,20 +30,20 @@ def evaluate(
     fold: Fold,
     threads: Threads,
     engine_for: Callable[[Similarity], Engine] | None = None,
-) -> list[Tally]:
-    """A tally for each trial. Trials of one measure and parameters share one pass over its similarities."""
+) -> list[FoldResult]:
+    """A result for each trial. Trials of one measure and parameters share one pass over its similarities."""
     groups: dict[Similarity, list[Trial]] = defaultdict(list)
     for trial in dict.fromkeys(trials):
         groups[Similarity(*trial.similarity[:2])].append(trial)
-    tallies: dict[Trial, Tally] = {}
+    fold_results: dict[Trial, FoldResult] = {}
     for shared, group in groups.items():
         counts = any(trial.similarity.adjustment.needs_counts for trial in group)
         engine = engine_for(shared) if engine_for else Engine(fold.training, shared, threads, counts)
-        tallies.update(zip(group, _one_pass(group, fold, engine), strict=True))
-    return [tallies[trial] for trial in trials]
+        fold_results.update(zip(group, _one_pass(group, fold, engine), strict=True))
+    return [fold_results[trial] for trial in trials]
 
 
-def _one_pass(trials: Sequence[Trial], fold: Fold, engine: Engine) -> list[Tally]:
+def _one_pass(trials: Sequence[Trial], fold: Fold, engine: Engine) -> list[FoldResult]:
     made: dict[Hashable, Consumer] = {}
     by_ordering: dict[Ordering, list[Consumer]] = defaultdict(list)
 
@@ -65,9 +65,11 @@ def _one_pass(trials: Sequence[Trial], fold: Fold, engine: Engine) -> list[Tally
     def lists(trial: Trial, ranking: Ranking) -> TopLists:
         seed = trial.predictor.ordering(trial.similarity.adjustment).tie_seed
         sizes: dict[str, Any] = {"scores": ranking.score, "ks": ranking.k, "n": ranking.n[-1]}
-        return shared(trial, partial(TopLists, fold.panel(ranking).audience, tie_seed=seed, **sizes), ranking)
+        return shared(
+            trial, partial(TopLists, fold.panel(ranking).candidates, tie_seed=seed, **sizes), ranking
+        )
 
-    def tally(trial: Trial) -> Tally:
+    def fold_result(trial: Trial) -> FoldResult:
         errors = hits = None
         if trial.ks:
             errors = count_errors(fold, predictions(trial).raw, trial.predictor, trial.ks, trial.covered_only)
@@ -75,7 +77,7 @@ def _one_pass(trials: Sequence[Trial], fold: Fold, engine: Engine) -> list[Tally
             hits = judge_lists(
                 fold.panel(ranking), lists(trial, ranking).items(), ranking.n, ranking.score, ranking.k
             )
-        return Tally(errors, hits)
+        return FoldResult(errors, hits)
 
     for trial in trials:
         if trial.ks:
@@ -83,4 +85,4 @@ def _one_pass(trials: Sequence[Trial], fold: Fold, engine: Engine) -> list[Tally
         if trial.ranking:
             lists(trial, trial.ranking)
     engine.serve(by_ordering)
-    return [tally(trial) for trial in trials]
+    return [fold_result(trial) for trial in trials]

@@ -12,7 +12,7 @@ from ipss_bench.report.standings import Standing, headline_standings
 from ipss_bench.report.tables import number
 
 if TYPE_CHECKING:
-    from ipss_bench.experiment.folder import Results
+    from ipss_bench.results.folder import Results
 
 _VERDICTS = ("reproduced", "direction only", "inconclusive", "contradicted")
 _LEADING = ("rmse", "ndcg")
@@ -23,8 +23,8 @@ def conclusions(results: Results) -> list[str]:
     found = [results.info["verdict"]] if results.info.get("verdict") else []
     # A cold-start run's verdict already states its claims.
     if (claims := results.tables.get("claims")) is not None and "cold-start" not in results.tables:
-        tally = ", ".join(f"{(claims['verdict'] == verdict).sum()} {verdict}" for verdict in _VERDICTS)
-        found.append(f"Of the paper's {len(claims)} claims, under this protocol: {tally}.")
+        fold_result = ", ".join(f"{(claims['verdict'] == verdict).sum()} {verdict}" for verdict in _VERDICTS)
+        found.append(f"Of the paper's {len(claims)} claims, under this protocol: {fold_result}.")
     aim = (results.info.get("config", {}).get("tune") or {}).get("aim")
     for title, standings in headline_standings(results).items():
         leading = [standing for standing in standings if standing.metric in ([aim] if aim else _LEADING)]

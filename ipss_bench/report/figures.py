@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from ipss_bench.report import means, panels
 
 if TYPE_CHECKING:
-    from ipss_bench.experiment.folder import Results
     from ipss_bench.report.sheet import Sheet
+    from ipss_bench.results.folder import Results
 
 _PANELS = {
     "accuracy": panels.accuracy,

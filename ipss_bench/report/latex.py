@@ -18,7 +18,7 @@ from ipss_bench.report.tables import (
 )
 
 if TYPE_CHECKING:
-    from ipss_bench.experiment.folder import Results
+    from ipss_bench.results.folder import Results
 
 _OPENING = r"""% Written by ipss-bench. Needs \usepackage{booktabs}.
 % pdfLaTeX prints the code of a character that it may lack; XeLaTeX and LuaLaTeX print the character.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 if TYPE_CHECKING:
-    from ipss_bench.experiment.folder import Results
+    from ipss_bench.results.folder import Results
 
 ERRORS = ("mae", "rmse")
 TOP_N = ("precision", "recall", "ndcg")

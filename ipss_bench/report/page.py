@@ -14,7 +14,7 @@ from ipss_bench.report.figures import figure_names, lay_out, ranking_figures
 from ipss_bench.report.means import data_name
 
 if TYPE_CHECKING:
-    from ipss_bench.experiment.folder import Results
+    from ipss_bench.results.folder import Results
 
 _CAPTIONS = {
     "accuracy": "Prediction errors. Lower is better.",

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
-    from ipss_bench.experiment.folder import Results
+    from ipss_bench.results.folder import Results
 
 Files = dict[str, bytes]
 # Takes results, and gives a function that returns their figures once they are drawn.

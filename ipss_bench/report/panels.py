@@ -11,7 +11,7 @@ from ipss_bench.report import means
 from ipss_bench.report.means import ERRORS, METRIC_NAMES, headline, means_by, where
 
 if TYPE_CHECKING:
-    from ipss_bench.experiment.folder import Results
+    from ipss_bench.results.folder import Results
 
 _AXIS_NAMES = {
     "k": "Neighbours, k",

@@ -3,8 +3,8 @@
 from pandas.api.types import is_numeric_dtype
 
 from ipss_bench.errors import InputError
-from ipss_bench.experiment.folder import INFO_FILE, Results
 from ipss_bench.report.figures import figure_names
+from ipss_bench.results.folder import INFO_FILE, Results
 
 # The columns that figures and tables read: those of text, then those of numbers.
 _COLUMNS = {

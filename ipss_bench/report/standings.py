@@ -11,7 +11,7 @@ from ipss_bench.report import means
 from ipss_bench.report.means import headline, where
 
 if TYPE_CHECKING:
-    from ipss_bench.experiment.folder import Results
+    from ipss_bench.results.folder import Results
 
 LEVEL = 0.05
 DIGITS = 4

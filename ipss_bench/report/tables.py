@@ -13,7 +13,7 @@ from ipss_bench.report import means, panels
 from ipss_bench.report.standings import DIGITS, LEVEL, Standing, audit_standing, headline_standings
 
 if TYPE_CHECKING:
-    from ipss_bench.experiment.folder import Results
+    from ipss_bench.results.folder import Results
 
 BEST, BETTER, WORSE, LOSES = "*", "+", "-", "!"
 

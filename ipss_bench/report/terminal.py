@@ -15,7 +15,7 @@ from ipss_bench.report.means import data_name, printable
 from ipss_bench.report.tables import BEST, LOSES, Cell, Table, key_to_marks, summary_tables
 
 if TYPE_CHECKING:
-    from ipss_bench.experiment.folder import Results
+    from ipss_bench.results.folder import Results
 
 # A log has no right edge, and a wrapped label could not be searched for.
 _LOG_WIDTH = 400

@@ -16,11 +16,11 @@ from typing import Any
 import numpy as np
 from numba.core.errors import NumbaWarning
 
-from ipss_bench.compiled import kernel
 from ipss_bench.data.ratings import Scale
 from ipss_bench.errors import InputError
+from ipss_bench.jit.arithmetic import compile_plain
+from ipss_bench.jit.kernels import kernel
 from ipss_bench.similarity import driver
-from ipss_bench.similarity.arithmetic import compile_plain
 from ipss_bench.similarity.measure import CoRating, Finish, Item, Pair, Terms, User, Value
 from ipss_bench.similarity.snapshot import Snapshot
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ipss_bench.compiled import helper
 from ipss_bench.data.ratings import Scale
-from ipss_bench.similarity.lanes import add_row, add_terms, as_float, as_floats, take_row, width_of
+from ipss_bench.data.training import Index
+from ipss_bench.jit.accumulators import add_row, add_terms, as_float, as_floats, take_row, width_of
+from ipss_bench.jit.kernels import helper
 from ipss_bench.similarity.measure import CoRating, Item, Pair, User
-from ipss_bench.similarity.training import Index
 
 terms: Any = None
 finish: Any = None

@@ -2,9 +2,8 @@
 
 from math import exp, sqrt
 
+from ipss_bench.data.training import NOISE
 from ipss_bench.similarity.measure import CoRating, Sums
-
-NOISE = 1e-12
 
 
 def sigmoid(t: float) -> float:

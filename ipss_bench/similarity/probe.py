@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from ipss_bench.data.ratings import Ratings
+from ipss_bench.data.training import Training
 from ipss_bench.errors import InputError
-from ipss_bench.messages import note
 from ipss_bench.similarity.measure import Measure, Value
 from ipss_bench.similarity.rows import Rows
-from ipss_bench.similarity.training import Training
-from ipss_bench.threads import Threads
+from ipss_bench.util.log import note
+from ipss_bench.util.threads import Threads
 
 _ITEMS, _USERS = 128, 400
 

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ipss_bench.compiled import aligned_zeros, kernel
+from ipss_bench.data.training import Training
+from ipss_bench.jit.kernels import aligned_zeros, kernel
 from ipss_bench.similarity.compiler import packed, program_for
 from ipss_bench.similarity.measure import Measure, Value
-from ipss_bench.similarity.training import Training
-from ipss_bench.threads import Threads
+from ipss_bench.util.threads import Threads
 
 BLOCK_ENTRIES = 1 << 19  # small enough to stay in the cache and on the heap
 # A symmetric measure on few enough items computes half its pairs in one piece of this size, and mirrors them.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from benchmarks.speed.workload import SERVED_USERS, split_of
-from ipss_bench.chance import sample
+from ipss_bench.util.random import sample
 
 Parts = tuple[pd.DataFrame, pd.DataFrame]  # training and test ratings, by position
 _REPEAT_SECONDS = 1.5

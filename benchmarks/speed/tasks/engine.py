@@ -9,21 +9,21 @@ from time import perf_counter
 import ipss_bench as ib
 from benchmarks.speed.tasks import Timing, best_of
 from benchmarks.speed.workload import HOLDOUT, KS, TOP_K, TOP_N, split_of
+from ipss_bench.config.plan import make_plan
 from ipss_bench.data import splits
+from ipss_bench.data.training import Training
 from ipss_bench.evaluation.fold import Fold
 from ipss_bench.evaluation.settings import Ranking
-from ipss_bench.experiment.comparison import compare
-from ipss_bench.experiment.plan import make_plan
-from ipss_bench.experiment.workshop import Workshop
-from ipss_bench.knn.engine import Engine, Similarity, feed
-from ipss_bench.knn.predictions import Predictions
-from ipss_bench.knn.settings import Adjustment, Predictor
-from ipss_bench.knn.tiles import Tiler
-from ipss_bench.knn.top_n import TopLists
+from ipss_bench.execution.executor import Executor
+from ipss_bench.models.knn.engine import Engine, Similarity, feed
+from ipss_bench.models.knn.predictions import Predictions
+from ipss_bench.models.knn.settings import Adjustment, Predictor
+from ipss_bench.models.knn.tiles import Tiler
+from ipss_bench.models.knn.top_n import TopLists
 from ipss_bench.similarity.measures import MEASURES, PAPER_MEASURES
 from ipss_bench.similarity.rows import Rows
-from ipss_bench.similarity.training import Training
-from ipss_bench.threads import Threads
+from ipss_bench.studies.comparison import compare
+from ipss_bench.util.threads import Threads
 
 _ORDERING = Predictor().ordering(Adjustment())
 
@@ -43,13 +43,13 @@ def stages(dataset: str, source: str) -> Iterator[Timing]:
     def run_fold(train: ib.Ratings, test: ib.Ratings) -> None:
         with timed("index", share=1):
             fold = Fold(train, test)
-            training, pairs, audience = fold.training, fold.pairs, fold.panel(ranking).audience
+            training, pairs, candidates = fold.training, fold.pairs, fold.panel(ranking).candidates
         for measure in PAPER_MEASURES.values():
             with timed("similarity"):
                 engine = Engine(training, Similarity(measure), threads, counts=False)
                 lists, rule = list(engine.neighbours(_ORDERING)), engine.rule(Predictor(), Adjustment())
             predictions = Predictions(training, pairs, rule, KS, is_global=False)
-            top = TopLists(audience, rule, ranking.score, [TOP_K], TOP_N, is_global=False, tie_seed=None)
+            top = TopLists(candidates, rule, ranking.score, [TOP_K], TOP_N, is_global=False, tie_seed=None)
             for stage, consumer in ("predictions", predictions), ("top-N", top):
                 with timed(stage):
                     tiler = Tiler(training.item_count, threads)
@@ -82,7 +82,7 @@ def similarities(dataset: str, source: str) -> Iterator[Timing]:
 def statistics(dataset: str, config: str) -> Iterator[Timing]:
     """An upper bound on what they add to a run, which draws its figures meanwhile."""
     plan = make_plan(config)
-    yield Timing("significance and claims", best_of(compare(plan, plan.divide(), Workshop()).statistics))
+    yield Timing("significance and claims", best_of(compare(plan, plan.divide(), Executor()).statistics))
 
 
 def _holdout(ratings: ib.Ratings) -> splits.Split:

@@ -13,8 +13,8 @@ import pandas as pd
 from benchmarks.peers import Peer
 from benchmarks.speed.tasks import Timing, best_of, folds, holdout, seconds_of, served
 from benchmarks.speed.workload import KS, MEASURE_COUNT, MOST_RANKED_USERS, TOP_K, TOP_N
-from ipss_bench.chance import sample
-from ipss_bench.threads import available_cores
+from ipss_bench.util.random import sample
+from ipss_bench.util.threads import available_cores
 
 
 def _build(adapter: str, train: pd.DataFrame) -> Any:

@@ -11,9 +11,9 @@ import ipss_bench as ib
 from benchmarks.datasets import SYNTHETIC, by_position, origin_of, source_of
 from benchmarks.speed.log import Size
 from benchmarks.speed.workload import HOLDOUT, MOST_RANKED_USERS, PREDICTED_PAIRS, split_of
-from ipss_bench.chance import sample
 from ipss_bench.data import splits
 from ipss_bench.data.synthetic import synthetic
+from ipss_bench.util.random import sample
 
 
 def prepare(dataset: str) -> Iterator[tuple[str, Size]]:

@@ -1,0 +1,89 @@
+"""Reads a config's YAML, and applies `--set`."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ipss_bench.config.settings import dataset_keys, split_keys
+from ipss_bench.errors import InputError, nearest
+from ipss_bench.util.plain_yaml import parse_yaml
+
+MOST_BYTES = 1 << 20
+_SHORT_FORMS = {"dataset": dataset_keys, "split": split_keys}
+# What a line that does not parse may hold, and the advice for it.
+_SLIPS = {
+    r"\t": "Use spaces, not tabs.",
+    "^```": "Remove the lines of backticks.",
+    r'"[^"]*\\': "Put a path with backslashes in single quotes.",
+    r"^\s*\w+(:\S|\s*[=：])": "Write `key: value`, with a plain colon and a space.",
+    "": "Check the indentation, brackets and quotes there.",
+}
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        beside = [entry.name for entry in path.parent.glob("*.y*ml")]
+        raise InputError(
+            f"there is no config file {path}. {nearest(path.name, beside) or '`ipss-bench init` writes one.'}"
+        )
+    if path.stat().st_size > MOST_BYTES:
+        raise InputError(
+            f"{path} is over 1 MiB, so it is no config. Name ratings files inside one, as `dataset:`."
+        )
+    try:
+        settings = parse_yaml(path.read_bytes())
+    except yaml.MarkedYAMLError as error:
+        raise InputError(f"{path}, {_explain(error)}") from None
+    except yaml.YAMLError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (ValueError, RecursionError):
+        raise InputError(f"{path} is not plain YAML. Remove its tags and deep nesting.") from None
+    if not isinstance(settings, dict):
+        raise InputError(f"{path} must hold `key: value` lines, such as `dataset: ml-100k`.")
+    # A group whose keys are all commented out is empty, not wrong.
+    return {
+        key: value
+        for key, value in settings.items()
+        if value is not None or key not in ("predictor", "split")
+    }
+
+
+def _explain(error: yaml.MarkedYAMLError) -> str:
+    """An unfinished key or bracket is only noticed further on, so its own line is the one to name."""
+    is_unfinished = "simple key" in str(error.context) or "stream end" in str(error.problem)
+    mark = (error.context_mark if is_unfinished else None) or error.problem_mark
+    assert mark
+    text = mark.buffer or ""
+    line = re.split("[\r\n\0]", text[mark.pointer - mark.column :])[0]
+    advice = next(advice for slip, advice in _SLIPS.items() if re.search(slip, line))
+    if odd := re.search(r"(?m)(^ *|:|-)[^\S \t\r\n]", text):
+        number = text.count("\n", 0, odd.end()) + 1
+        return f"line {number}: a space here is not a plain space. Retype it."
+    return f"line {mark.line + 1}: {str(error.problem).removeprefix('but ')}. {advice}"
+
+
+def overridden(settings: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Each override's key is a dotted path, such as `predictor.round`."""
+    result = dict(settings)
+    for dotted, value in overrides.items():
+        *parents, leaf = dotted.split(".")
+        group = result
+        for key in parents:
+            inner = _SHORT_FORMS.get(key, lambda same: same)(group.get(key)) or {}
+            if not isinstance(inner, Mapping):
+                raise InputError(
+                    f"--set {dotted}: '{key}' has no keys of its own. Set it whole, as {key}=VALUE."
+                )
+            group[key] = dict(inner)
+            group = group[key]
+        # A new source or method displaces the keys that belonged to the old one.
+        if dotted in ("dataset.name", "dataset.path"):
+            group.pop("path" if leaf == "name" else "name", None)
+        if dotted == "split.method" and group.get("method") != value:
+            for key in [key for key in group if f"split.{key}" not in overrides]:
+                del group[key]
+        group[leaf] = value
+    return result

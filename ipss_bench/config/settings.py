@@ -1,0 +1,130 @@
+"""The keys of a config, as frozen and strict models."""
+
+from os import PathLike
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+from ipss_bench.data.datasets.catalogue import DATASETS
+from ipss_bench.data.options import ReadOptions
+from ipss_bench.errors import nearest
+from ipss_bench.evaluation.settings import STEPS_OF_FIVE, Ranking, Sizes, as_list
+from ipss_bench.evaluation.tune_settings import Tune
+from ipss_bench.models.knn.settings import Predictor
+from ipss_bench.similarity.measures import PAPER_MEASURES
+from ipss_bench.util.strict import Strict
+
+_SPLIT_KEYS = {
+    "published": (),
+    "auto": ("folds", "seed"),
+    "kfold": ("folds", "seed"),
+    "holdout": ("fraction", "seed"),
+    "temporal": ("fraction",),
+    "given": ("test",),
+}
+
+
+def dataset_keys(dataset: Any) -> Any:
+    """`dataset: X` is short for `{name: X}` or `{path: X}`."""
+    if isinstance(dataset, dict) or dataset is None:
+        return dataset
+    return {"name" if isinstance(dataset, str) and dataset in DATASETS else "path": dataset}
+
+
+def split_keys(split: Any) -> Any:
+    return {"method": split} if isinstance(split, str) else split
+
+
+class Dataset(ReadOptions):
+    name: str | None = None
+    path: Any = None  # from Python, also a DataFrame or Ratings
+
+    @field_validator("name")
+    @classmethod
+    def _built_in(cls, name: str | None) -> str | None:
+        if name is not None and name not in DATASETS:
+            raise ValueError(f"there is no built-in data set '{name}'. {nearest(name, DATASETS)}")
+        return name
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.name is None) == (self.path is None):
+            raise ValueError("give either name (a built-in data set) or path (a ratings file).")
+        return self
+
+    def reading_options(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"name", "path"}, exclude_defaults=True)
+
+
+class Split(Strict):
+    method: Literal["kfold", "published", "auto", "holdout", "temporal", "given"] = "kfold"
+    folds: int = Field(default=5, ge=2, le=1000)
+    fraction: float = Field(default=0.2, gt=0, lt=1)
+    seed: NonNegativeInt = 0
+    test: Any = None
+
+    @model_validator(mode="after")
+    def _keys_suit_method(self) -> Self:
+        keys = _SPLIT_KEYS[self.method]
+        if self.method == "given" and (self.test is None or isinstance(self.test, int | float)):
+            raise ValueError("the method given needs test, the file of test ratings.")
+        for key in sorted(self.model_fields_set - {"method", *keys}):
+            raise ValueError(
+                f"'{key}' does not apply to {self.method}, which takes {', '.join(keys) or 'no keys'}."
+            )
+        return self
+
+    def used_keys(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in ("method", *_SPLIT_KEYS[self.method])}
+
+
+class ColdStart(Strict):
+    sides: Annotated[tuple[Literal["item", "user"], ...], BeforeValidator(as_list), Field(min_length=1)] = (
+        "item",
+        "user",
+    )
+    kept: Sizes = (1, 2, 5, 10, 20)
+    cohort: PositiveInt = 100
+    seed: NonNegativeInt = 0
+
+
+class Config(Strict):
+    dataset: Annotated[Dataset, BeforeValidator(dataset_keys)]
+    split: Annotated[Split, BeforeValidator(split_keys)] = Split()
+    measures: Annotated[tuple[Any, ...], BeforeValidator(as_list), Field(min_length=1)] = tuple(
+        PAPER_MEASURES
+    )
+    against: str | None = None
+    predictor: Predictor = Predictor()
+    errors: Literal["all", "covered"] = "all"
+    k: Sizes = STEPS_OF_FIVE
+    ranking: Ranking | None = Ranking()
+    tune: Tune | None = None
+    cold_start: ColdStart | None = None
+    memory_gib: PositiveFloat | None = None
+
+    @model_validator(mode="after")
+    def _aim_is_measured(self) -> Self:
+        if self.tune and self.tune.ranks and self.ranking is None:
+            raise ValueError(f"tune.aim: {self.tune.aim} needs top-N lists. Remove `ranking: null`.")
+        return self
+
+    @model_validator(mode="after")
+    def _cold_start_stands_alone(self) -> Self:
+        if self.cold_start and self.tune:
+            raise ValueError("cold_start tests fixed settings. Remove `tune`, and set what it chose.")
+        if self.cold_start and self.split != Split():
+            raise ValueError("cold_start divides the ratings in its own way. Remove `split`.")
+        return self
+
+
+def is_file_name(source: Any) -> bool:
+    return isinstance(source, PathLike) or (isinstance(source, str) and source not in DATASETS)

@@ -1,0 +1,135 @@
+"""Computes cells on a Dask cluster. Workers need ipss-bench, but no ratings and no measure files."""
+
+import io
+import logging
+import marshal
+import pickle
+import re
+import warnings
+from collections.abc import Iterator, Mapping
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from types import CodeType
+from typing import Any
+from uuid import uuid4
+
+from ipss_bench.data.splits import Splitter
+from ipss_bench.errors import BenchError, InputError
+from ipss_bench.evaluation.fold_result import FoldResult
+from ipss_bench.execution.local import Bench, Finished
+from ipss_bench.execution.tasks import OWN_CODE, Cell
+from ipss_bench.similarity.measure import Measure
+from ipss_bench.similarity.snapshot import Snapshot
+from ipss_bench.util.log import note
+from ipss_bench.util.threads import Threads
+
+try:
+    import cloudpickle
+    from distributed import Client, KilledWorker, as_completed
+    from distributed.client import ClosedClientError
+    from distributed.comm import CommClosedError
+except ImportError:
+    raise InputError("--scheduler needs Dask. Install it: pip install 'ipss-bench[cluster]'") from None
+
+CONNECT_SECONDS = 10
+_SAME_CODE = "Install the same ipss-bench, Python, NumPy and numba on every worker, and restart them."
+
+
+def compute_on_cluster(
+    address: str, splitter: Splitter, cells: Mapping[str, Cell], jobs: int | None
+) -> Finished:
+    """Each of a worker's threads takes a cell, and spreads it over `jobs` threads, by default one."""
+    with _client(address) as client, warnings.catch_warnings():
+        if not client.nthreads():
+            note(f"Waiting for a worker to join {address}.")
+        # Tasks hold bytes, so the scheduler needs no ipss-bench. It keeps the ratings' too, unlike scattered
+        # data, and so can outlive every worker.
+        warnings.filterwarnings("ignore", "Sending large graph")
+        run = uuid4().hex
+        bench = client.submit(pickle.loads, pickle.dumps(Bench(splitter)), key=f"ratings-{run}")
+        names = {
+            client.submit(
+                lambda call, bench: pickle.loads(call)(bench),
+                pickle.dumps(partial(_compute, OWN_CODE, _packed(cell), jobs or 1)),
+                bench,
+                key=f"{name}-{run}",
+                priority=-cell.fold,  # a worker holds one fold at a time
+            ): name
+            for name, cell in cells.items()
+        }
+        for future in as_completed(names, loop=client.loop):
+            yield names[future], _result(future)
+            future.release()  # left to its destructor, this would now and then swallow a Ctrl-C
+
+
+@contextmanager
+def _client(address: str) -> Iterator[Any]:
+    log = logging.getLogger("distributed.client")
+    level = log.level
+    log.setLevel(logging.CRITICAL + 1)  # it would print tracebacks for what is reported here
+    try:
+        with _connected(address) as client:
+            yield client
+    except (CancelledError, ClosedClientError, CommClosedError):
+        raise BenchError(f"lost the scheduler at {address}. Run again to resume.") from None
+    finally:
+        log.setLevel(level)
+
+
+def _connected(address: str) -> Any:
+    miswritten = InputError(f"--scheduler {address}: write an address such as tcp://HOST:8786.")
+    if not re.fullmatch(r"\S*[^\s/:]:\d+", address):  # Dask would guess what is missing
+        raise miswritten
+    try:
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except ValueError:
+        raise miswritten from None
+    except OSError:
+        raise BenchError(
+            f"no Dask scheduler answers at {address}. Check the address, or start one with `dask scheduler`."
+        ) from None
+
+
+def _result(future: Any) -> list[FoldResult]:
+    try:
+        return future.result()
+    except KilledWorker:
+        raise BenchError(
+            "a cell killed every worker that tried it, most likely for lack of memory. Give each worker "
+            "more memory or fewer threads, or sample users with ranking.users."
+        ) from None
+    except (ImportError, AttributeError, pickle.UnpicklingError) as error:
+        raise BenchError(f"a worker cannot load the work ({error}). {_SAME_CODE}") from None
+
+
+def _compute(code: str, cell: bytes, jobs: int, bench: Bench) -> list[FoldResult]:
+    """Every cell checks, since workers may join at any time."""
+    if code != OWN_CODE:
+        raise BenchError(f"a worker runs other code than this machine. {_SAME_CODE}")
+    return bench.compute(pickle.loads(cell), Threads(jobs))
+
+
+def _packed(cell: Cell) -> bytes:
+    file = io.BytesIO()
+    _MeasuresByValue(file).dump(cell)
+    return file.getvalue()
+
+
+class _MeasuresByValue(cloudpickle.Pickler):
+    """An importable function would travel as its name, and a worker may have an older one, or none."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):  # cloudpickle would drop the file's name, which errors need
+            return marshal.loads, (marshal.dumps(value),)
+        if not isinstance(value, Measure):
+            return super().reducer_override(value)
+        frozen = replace(value, terms=_frozen(value.terms), finish=_frozen(value.finish))
+        return partial(Measure, **vars(frozen)), ()
+
+
+def _frozen(given: Any) -> Any:
+    if isinstance(given, Mapping):
+        return {reading: _frozen(function) for reading, function in given.items()}
+    return Snapshot(given, lambda function: function).function

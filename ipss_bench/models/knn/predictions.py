@@ -1,0 +1,135 @@
+"""Predictions for given (user, item) pairs, at every k from one pass of running sums."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ipss_bench.data.training import Training, group_by, unsigned
+from ipss_bench.jit.kernels import kernel, lowest_bit, prefetch
+from ipss_bench.models.knn.neighbours import Neighbours, item_of, value_of
+from ipss_bench.models.knn.rules import Rule, predicted
+from ipss_bench.util.threads import Threads
+
+_ONE = np.uint64(1)
+_UNRANKED = np.uint32(0xFFFFFFFF)
+_PAIR_COST = 100
+
+
+class Pairs(NamedTuple):
+    """Pairs grouped by item: item i's are `order[start[i]:start[i + 1]]`."""
+
+    users: np.ndarray
+    start: np.ndarray
+    order: np.ndarray
+    costs: np.ndarray  # the work of predicting each item's pairs
+
+    @classmethod
+    def of(cls, training: Training, users: np.ndarray, items: np.ndarray) -> "Pairs":
+        costs = np.bincount(items, training.users["count"][users] + _PAIR_COST, training.item_count)
+        return cls(unsigned(users), *group_by(unsigned(items), training.item_count), costs)
+
+
+class Predictions:
+    """`raw[pair, column]` is the prediction at `ks[column]`, or NaN with no neighbour."""
+
+    def __init__(
+        self, training: Training, pairs: Pairs, rule: Rule, ks: Sequence[int], is_global: bool
+    ) -> None:
+        self.raw = np.full((len(pairs.users), len(ks)), np.nan, np.float32)
+        self.items = np.flatnonzero(pairs.costs)
+        self._costs = pairs.costs
+        self._given = *training.index[:3], *pairs[:3], *rule, np.array(ks, np.int64), is_global
+
+    def consume(self, neighbours: Neighbours, threads: Threads) -> None:
+        def predict(rows: slice) -> None:
+            item_count, width = len(self._costs), neighbours.keys.shape[1]
+            rank_of, marks = np.full(item_count, _UNRANKED), np.zeros(width // 64 + 1, np.uint64)
+            scratch = rank_of, marks, *np.empty((3, item_count + 1), np.uint32)
+            _predict(*neighbours.part(rows), *self._given, self.raw, *scratch)
+
+        threads.spread(predict, self._costs[neighbours.items])
+
+
+@kernel
+def _predict(
+    targets: np.ndarray,
+    keys: np.ndarray,
+    lengths: np.ndarray,
+    user_start: np.ndarray,
+    item: np.ndarray,
+    value: np.ndarray,
+    users: np.ndarray,
+    pair_start: np.ndarray,
+    pair_order: np.ndarray,
+    user_base: np.ndarray,
+    item_base: np.ndarray,
+    damping: float,
+    ks: np.ndarray,
+    is_global: bool,
+    raw: np.ndarray,
+    rank_of: np.ndarray,
+    marks: np.ndarray,
+    place_of: np.ndarray,
+    ranks: np.ndarray,
+    nearby: np.ndarray,
+) -> None:
+    """Marks the ranks of a user's items in a bitmap. Reading it back gives them in order, with no sort."""
+    most = min(ks[-1], keys.shape[1])
+
+    for row in range(len(targets)):
+        i = targets[row]
+        if pair_start[i] == pair_start[i + 1]:
+            continue
+        length = np.uint64(min(lengths[row], most) if is_global else lengths[row])
+        words = np.int64(length + np.uint64(63)) // 64
+        rank: Any
+        for rank in range(length):
+            rank_of[item_of(keys[row, rank])] = rank
+
+        for at in range(pair_start[i], pair_start[i + 1]):
+            pair = pair_order[at]
+            u = users[pair]
+            # Each pair is another user, whose ratings lie far from the last one's.
+            prefetch(users, pair_order[min(at + 3, len(users) - 1)])
+            prefetch(raw, pair * len(ks))
+            coming = users[pair_order[min(at + 1, len(users) - 1)]]
+            for place in range(user_start[coming], min(user_start[coming + 1], user_start[coming] + 256), 16):
+                prefetch(item, place)
+            listed = np.uint64(0)
+            for place in range(np.uint64(user_start[u]), np.uint64(user_start[u + 1])):
+                nearby[listed] = place
+                listed += np.uint64(rank_of[item[place]] < length)
+            for slot in range(listed):
+                rank = np.uint64(rank_of[item[nearby[slot]]])
+                marks[rank >> np.uint64(6)] |= _ONE << (rank & np.uint64(63))
+                place_of[rank] = nearby[slot]
+            found = 0
+            for word in range(words):
+                bits = marks[word]
+                while bits:
+                    ranks[np.uint64(found)] = np.uint64(word * 64) + lowest_bit(bits)
+                    found += 1
+                    bits &= bits - _ONE
+                if found >= most:
+                    break
+            for word in range(words):
+                marks[word] = 0
+
+            for slot in range(min(found, most)):
+                prefetch(value, place_of[ranks[slot]])
+            used, departures, weights = 0, 0.0, 0.0
+            for column in range(len(ks)):
+                while used < found and (ranks[np.uint64(used)] if is_global else used) < ks[column]:
+                    rank = np.uint64(ranks[np.uint64(used)])
+                    key = keys[row, rank]
+                    departures += value_of(key) * (
+                        value[place_of[rank]] - user_base[u] - item_base[item_of(key)]
+                    )
+                    weights += abs(value_of(key))
+                    used += 1
+                if used:
+                    raw[pair, column] = predicted(user_base[u] + item_base[i], departures, weights, damping)
+
+        for rank in range(length):
+            rank_of[item_of(keys[row, rank])] = _UNRANKED

@@ -1,0 +1,78 @@
+"""A cohort of well-rated items or users, made new by hiding all but a few of their ratings."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ipss_bench.config.settings import ColdStart
+from ipss_bench.data.ratings import Ratings
+from ipss_bench.errors import InputError
+from ipss_bench.evaluation.fold import Fold, Panel
+from ipss_bench.evaluation.fold_result import FoldResult
+from ipss_bench.evaluation.settings import Ranking
+from ipss_bench.execution.tasks import Work
+from ipss_bench.models.knn.top_n import Candidates
+from ipss_bench.util.random import draws, sample, shuffled
+from ipss_bench.util.threads import Threads
+
+
+@dataclass(frozen=True, eq=False)
+class Newcomers:
+    """A `Splitter` with a fold for each number of ratings kept. Every fold tests the same ratings."""
+
+    ratings: Ratings
+    turn: np.ndarray  # from 1, each rating's place in its newcomer's seeded order; 0 outside the cohort
+    kept: tuple[int, ...]
+
+    @property
+    def count(self) -> int:
+        return len(self.kept)
+
+    def parts(self, fold: int) -> tuple[Ratings, Ratings]:
+        return self.ratings.subset(self.turn <= self.kept[fold - 1]), self.ratings.subset(
+            self.turn > self.kept[-1]
+        )
+
+
+def newcomers(ratings: Ratings, side: str, settings: ColdStart) -> Newcomers:
+    least, owners = 2 * settings.kept[-1], getattr(ratings, side)
+    well_rated = np.flatnonzero(np.bincount(owners) >= least)
+    if len(well_rated) < 2 * settings.cohort:
+        raise InputError(
+            f"cold_start: a cohort of {settings.cohort:,} needs twice as many {side}s with {least:,} "
+            f"ratings or more, and there are {len(well_rated):,}. "
+            "Lower cold_start.cohort or the greatest cold_start.kept."
+        )
+    rows = np.flatnonzero(np.isin(owners, sample(well_rated, settings.cohort, settings.seed)))
+    rows = rows[np.lexsort((draws(len(rows), settings.seed + 1), owners[rows]))]
+    turn = np.zeros(len(ratings), np.int32)
+    turn[rows] = 1 + np.arange(len(rows)) - np.searchsorted(owners[rows], owners[rows])
+    # Scant ratings leave many ties, which go to the lower id; and low ids are often the popular items.
+    item = shuffled(len(ratings.item_ids), settings.seed + 2).astype(np.int32)[ratings.item]
+    order = np.lexsort((item, ratings.user))
+    renumbered = replace(
+        ratings, item=item[order], value=ratings.value[order], time=None, published_fold=None
+    )
+    return Newcomers(renumbered, turn[order], settings.kept)
+
+
+def among_new_items(work: Work, ranking: Ranking, fold: Fold, threads: Threads) -> list[FoldResult]:
+    """Does the work with lists of new items alone, so that favouring or shunning them all changes nothing."""
+    panel, train = fold.panel(ranking), fold.train
+    users, cohort = panel.candidates.users.astype(np.int32), np.unique(fold.test.item)
+    user, item = np.repeat(users, len(cohort)), np.tile(cohort, len(users))
+    width, is_kept = np.int64(len(train.item_ids)), np.isin(train.item, cohort)
+    is_unrated = ~np.isin(user * width + item, train.user[is_kept] * width + train.item[is_kept])
+    candidates = replace(train, user=user, item=item, value=np.zeros(len(user))).subset(is_unrated)
+    return work(
+        _WithPanel(fold, panel._replace(candidates=Candidates(fold.training, users, candidates))), threads
+    )
+
+
+class _WithPanel(Fold):
+    def __init__(self, fold: Fold, panel: Panel) -> None:
+        vars(self).update(vars(fold))
+        self._panel = panel
+
+    def panel(self, ranking: Ranking) -> Panel:
+        return self._panel

@@ -1,0 +1,161 @@
+"""Runs on a Dask cluster of worker processes, all bound to the loopback address."""
+
+import importlib
+import os
+import pickle
+import signal
+import socket
+import sys
+
+import pytest
+
+import ipss_bench as ib
+from ipss_bench.execution.tasks import TaskStore
+from tests.conftest import missing
+
+MINE = """
+import helpers
+from ipss_bench import Measure
+
+def terms(r):
+    return (helpers.nearness(r.x, r.y),)
+
+def finish(sums, pair):
+    if pair.i.count == pair.params.fail:
+        raise ValueError("not this item")
+    return sums[0] / pair.j.count
+
+mine = Measure(terms, finish, {"fail": 0})
+"""
+HELPERS = "WIDTH = 2\ndef nearness(x, y):\n    return 1 / (WIDTH + abs(x - y))\n"
+CONFIG = {"dataset": "synthetic", "split": {"folds": 3}, "measures": ["cc", "ipss"]}
+
+
+@pytest.fixture(scope="module")
+def adapter():
+    try:
+        return importlib.import_module("ipss_bench.execution.cluster")
+    except ib.InputError:
+        missing("needs Dask: install the cluster extra")
+
+
+def loopback_cluster(workers):
+    from distributed import LocalCluster
+
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    )
+
+
+@pytest.fixture(scope="module")
+def started(adapter):
+    with loopback_cluster(2) as cluster, adapter.Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+@pytest.fixture
+def client(started):
+    started.wait_for_workers(2, timeout=120)
+    return started
+
+
+@pytest.fixture
+def mine(client, tmp_path, monkeypatch):
+    """A measure that this process imports from files which no worker can then read."""
+    files = {tmp_path / "mine.py": MINE, tmp_path / "helpers.py": HELPERS}
+    for path, text in files.items():
+        path.write_text(text)
+    with monkeypatch.context() as patch:
+        patch.syspath_prepend(tmp_path)
+        measure = importlib.import_module("mine").mine
+    for path in files:
+        path.unlink()
+    yield measure
+    del sys.modules["mine"], sys.modules["helpers"]
+
+
+def test_results_equal_the_local_ones_though_a_worker_is_killed(client, mine, tmp_path, monkeypatch):
+    config, save = CONFIG | {"measures": ["cc", "ipss", mine]}, TaskStore.save
+    workers, unfinished = client.run(os.getpid), []
+
+    def save_and_kill(store, name, fold_results):
+        if not unfinished:
+            unfinished.append(sum(map(len, client.processing().values())))
+            busiest = max(workers, key=lambda address: len(client.processing()[address]))
+            os.kill(workers[busiest], signal.SIGKILL)
+        save(store, name, fold_results)
+
+    monkeypatch.setattr(TaskStore, "save", save_and_kill)
+    ib.run(config, tmp_path / "out", scheduler=client.scheduler.address)
+    assert unfinished[0] > 0
+    assert {path.name: path.read_bytes() for path in tmp_path.glob("out/*.csv")} == ib.run(config).csv_files()
+
+
+def test_ratings_are_sent_once_and_tuning_travels_too(client, adapter, monkeypatch):
+    config, sizes, submit = CONFIG | {"tune": {"budget": 3}}, [], adapter.Client.submit
+
+    def measured(self, function, *arguments, **options):
+        sizes.append(sum(len(argument) for argument in arguments if isinstance(argument, bytes)))
+        return submit(self, function, *arguments, **options)
+
+    monkeypatch.setattr(adapter.Client, "submit", measured)
+    assert (
+        ib.run(config, scheduler=client.scheduler.address, jobs=2).csv_files() == ib.run(config).csv_files()
+    )
+    assert sum(size > len(pickle.dumps(ib.load("synthetic").value)) for size in sizes) == 1
+
+
+def test_an_error_in_a_measure_comes_back_short(client, mine, monkeypatch):
+    monkeypatch.setattr("ipss_bench.studies.runner.probe", lambda *_: None)
+    with pytest.raises(ib.InputError, match="mine.py.*: the measure raised ValueError: not this item"):
+        ib.run(CONFIG | {"measures": [{"name": mine, "fail": 10}]}, scheduler=client.scheduler.address)
+
+
+def test_workers_with_other_code_are_refused(client, adapter, tmp_path, monkeypatch):
+    monkeypatch.setattr(adapter, "OWN_CODE", "newer than the workers'")
+    with pytest.raises(ib.BenchError, match="other code.*Install the same"):
+        ib.run(CONFIG, tmp_path, scheduler=client.scheduler.address)
+    assert not list(tmp_path.rglob("*.npz"))
+
+
+def test_workers_that_cannot_import_the_work_are_refused(client, adapter, monkeypatch):
+    monkeypatch.setitem(sys.modules, "only_here", adapter)
+    monkeypatch.setattr(adapter._compute, "__module__", "only_here")
+    with pytest.raises(ib.BenchError, match="No module named 'only_here'.*Install the same"):
+        ib.run(CONFIG, scheduler=client.scheduler.address)
+
+
+def test_a_lost_scheduler(adapter, monkeypatch, caplog):
+    as_completed = adapter.as_completed
+    monkeypatch.setattr(adapter, "CONNECT_SECONDS", 2)
+    with loopback_cluster(0) as cluster, pytest.raises(ib.BenchError, match="lost the scheduler.*resume"):
+
+        def lose_and_wait(*arguments, **options):
+            cluster.close()
+            return as_completed(*arguments, **options)
+
+        monkeypatch.setattr(adapter, "as_completed", lose_and_wait)
+        ib.run(CONFIG, scheduler=cluster.scheduler_address)
+    assert "Waiting for a worker" in caplog.text
+
+
+def test_an_unreachable_or_miswritten_scheduler(adapter, monkeypatch):
+    monkeypatch.setattr(adapter, "CONNECT_SECONDS", 0.2)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(ib.BenchError, match="no Dask scheduler answers"):
+            ib.run(CONFIG, scheduler=f"127.0.0.1:{deaf.getsockname()[1]}")
+    for address in "127.0.0.1", "tcp://127.0.0.1:port", "", "pigeon://127.0.0.1:0":
+        with pytest.raises(ib.InputError, match="write an address"):
+            ib.run(CONFIG, scheduler=address)
+
+
+def test_without_dask_the_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    monkeypatch.delitem(sys.modules, "ipss_bench.execution.cluster", raising=False)
+    with pytest.raises(ib.InputError, match=r"ipss-bench\[cluster\]"):
+        ib.run(CONFIG, scheduler="unused")

@@ -1,0 +1,212 @@
+import io
+import re
+import sys
+from html.parser import HTMLParser
+
+import pytest
+
+from ipss_bench.report.conclusions import conclusions
+from ipss_bench.report.latex import escape, tables_tex
+from ipss_bench.report.page import report_html
+from ipss_bench.report.tables import claim_tables, detail_tables, summary_tables
+from ipss_bench.report.terminal import print_summary
+from tests.result_folders import AWKWARD, audit, cold_start, made_up, save, table, tuned
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.links, self.texts = set(), [], []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.texts.append(data.strip())
+
+
+def cells(summary):
+    return [[cell.text + cell.marks for cell in row] for row in (*summary.rows, *summary.sanity)]
+
+
+def test_errors_are_fold_means_with_best_significance_and_sanity_marked():
+    # The difference in MAE is significant only before Holm's correction.
+    assert cells(summary_tables(made_up())[0]) == [
+        ["cc", "0.9000!", "1.1000-!", "0.9900"],
+        ["jmsd", "0.8800", "1.0800", "0.9900"],
+        ["ipss", "0.8600*", "1.0600*", "0.9900"],
+        ["bias model", "0.8900", "1.0900", ""],
+    ]
+
+
+def test_higher_is_better_for_lists_and_each_score_has_its_own_tests():
+    results = made_up()
+    results.tables["significance"] = table(
+        "metric measure against k n difference ci_low ci_high p_value p_holm score",
+        [
+            ("precision", "jmsd", "ipss", 10, 10, 0.02, 0.01, 0.03, 0.0, 0.0, "weighted_sum"),
+            ("precision", "cc", "ipss", 10, 5, 0.02, 0.01, 0.03, 0.0, 0.0, "weighted_sum"),
+        ],
+    )
+    _, by_prediction, by_sum = summary_tables(results)
+    assert [row[1] for row in cells(by_prediction)] == ["0.2000!", "0.2200", "0.2400*", "0.2100"]
+    assert [row[1] for row in cells(by_sum)] == ["0.2010!", "0.2210+", "0.2410*", "0.2100"]
+    assert cells(detail_tables(results)[-1]) == [["jmsd", "+0.0200", "+0.0100 to +0.0300", "< 0.001"]]
+
+
+def test_values_that_print_alike_are_all_best():
+    results = made_up()
+    results.tables["accuracy"] = results.accuracy.assign(mae=0.5 + results.accuracy["mae"] / 1e6)
+    assert [row[1] for row in cells(summary_tables(results)[0])][:3] == ["0.5000*"] * 3
+
+
+def test_the_conclusion_names_the_winner_the_tests_and_the_losers():
+    assert conclusions(made_up())[0] == (
+        "Errors at k = 10: ipss has the best RMSE (1.0600). ipss is significantly better than cc. "
+        "cc loses to the bias model (1.0900)."
+    )
+
+
+def test_a_tuned_run_is_judged_by_its_aim():
+    results = tuned()
+    results.info["config"]["tune"] = {"aim": "mae"}
+    assert conclusions(results)[0].startswith("Errors after tuning: ipss has the best MAE (0.8600).")
+
+
+def test_cold_start_marks_significance_for_each_side_and_count():
+    results = cold_start()
+    tests = [("user", 5, "rmse", "cc", 0.1, 0.001), ("item", 5, "rmse", "cc", 0.1, 0.5)]
+    results.tables["cold-start-significance"] = table("side kept metric measure difference p_holm", tests)
+    items, users, *_ = summary_tables(results)
+    assert cells(items)[0] == ["cc", "2.2000!", "1.4000!", "1.2500!"]
+    assert cells(users)[0] == ["cc", "2.2000!", "1.4000-!", "1.2500!"]
+
+
+def test_audits_show_rank_ranges_and_what_unseats_the_winner():
+    as_configured, ranks = summary_tables(audit())
+    assert cells(as_configured) == [["cc", "1.1000!"], ["ipss", "1.0000*"], ["bias model", "1.0500"]]
+    assert cells(ranks) == [["cc", "2 (1 to 2)"], ["ipss", "1 (1 to 2)"]]
+    [sentence] = conclusions(audit())
+    assert "1 of 2 variants" in sentence
+    assert "ipss is first, but not under negatives: keep" in sentence
+
+
+@pytest.mark.parametrize(
+    ("results", "expected"),
+    [
+        (made_up(), ["toy (synthetic)", "bias model", "popularity", "worse than ipss", "1.0600"]),
+        (tuned(), ["k=40, rule=baseline", "2 of 2", "bias model", "1.0600"]),
+        (audit(), ["2 (1 to 2)", "bias model"]),
+        (cold_start(), ["New items", "New users", "bias model", "popularity", "2.1000"]),
+    ],
+)
+def test_terminal_page_and_latex_show_the_same_tables(cli, tmp_path, capsys, results, expected):
+    assert cli("report", save(results, tmp_path / "a"), save(results, tmp_path / "b")).returncode == 0
+    print_summary(results)
+    written = [(tmp_path / "b" / name).read_text("utf-8") for name in ("report.html", "tables.tex")]
+    for output in (capsys.readouterr().out, *written):
+        assert [text for text in expected if text not in output] == []
+
+
+def test_the_page_needs_nothing_else_and_starts_with_its_conclusion():
+    page = Page(report_html(cold_start()))
+    assert page.links
+    assert all(link.startswith("data:") for link in page.links)
+    order = ["Nothing helps a new item much.", "Tables", "Figures", "Protocol", "ipss-bench run trial.yaml"]
+    assert sorted(order, key=page.texts.index) == order
+
+
+def test_a_papers_run_has_its_claims_and_its_caveats():
+    results = made_up(paper={"dataset": "jester", "protocol": "inferred"})
+    claims = [("MAE lower than cc", 11.01, -3.5, "contradicted"), ("Errors fall", None, None, "reproduced")]
+    results.tables["claims"] = table("claim paper measured verdict", claims)
+    assert cells(claim_tables(results)[0]) == [
+        ["MAE lower than cc", "11.01", "-3.5", "contradicted"],
+        ["Errors fall", "", "", "reproduced"],
+    ]
+    html = report_html(results)
+    for text in (
+        "1 reproduced",
+        "1 contradicted",
+        "Figure 2",
+        "Figure 4",
+        "was fitted",
+        "lacks its two tables",
+    ):
+        assert text in html
+    assert "was fitted" not in report_html(tuned())
+
+
+def test_the_nearest_reading_is_marked_as_found_after_the_fact():
+    results = audit()
+    columns = "claim id holds readings nearest paper measured"
+    results.tables["audit-claims"] = table(columns, [("MAE lower", "a", 3, 12, "round: 1", 3.06, 2.9)])
+    [claims] = claim_tables(results)
+    assert cells(claims) == [["MAE lower", "3 of 12", "round: 1", "3.06", "2.9"]]
+    assert "after the fact" in claims.note
+
+
+def test_labels_stay_text_in_the_page_and_the_terminal(capsys):
+    results = made_up(AWKWARD, name="<b>", command="run <b>", config={"label": "<b>"})
+    page = Page(report_html(results))
+    assert "b" not in page.tags
+    assert set(AWKWARD) <= set(page.texts)
+    print_summary(results)
+    printed = capsys.readouterr().out
+    assert all(f"\n {label} " in printed for label in AWKWARD)
+
+
+def test_the_summary_survives_an_ascii_terminal_and_control_characters(monkeypatch):
+    output = io.TextIOWrapper(io.BytesIO(), encoding="ascii", write_through=True)
+    monkeypatch.setattr(sys, "stdout", output)
+    print_summary(made_up(["相", "a\x1b[2J"]))
+    printed = output.buffer.getvalue()
+    assert rb"\u76f8" in printed
+    assert b"\x1b[2J" not in printed
+
+
+@pytest.mark.parametrize(
+    ("text", "latex"),
+    [
+        ("a_b & 50%", r"a\_b \& 50\%"),
+        ("<b>", r"\textless{}b\textgreater{}"),
+        ("$x", r"\$x"),
+        ("[red]", "{[}red{]}"),
+        ("\\input{x}", r"\textbackslash{}input\{x\}"),
+        ("a--b", "a-{}-b"),
+        ("é相", r"é\ipsschar{76F8}{相}"),
+    ],
+)
+def test_latex_escapes(text, latex):
+    assert escape(text) == latex
+
+
+def test_latex_rows_have_the_declared_columns_and_long_tables_are_split():
+    tex = tables_tex(made_up([*AWKWARD, *(f"m{index}" for index in range(60))]))
+    tabulars = re.findall(r"\\begin\{tabular\}\{([lr]+)\}\n(.*?)\\end\{tabular\}", tex, re.DOTALL)
+    assert len(tabulars) == tex.count(r"\toprule") == tex.count(r"\bottomrule") > 0
+    for columns, body in tabulars:
+        rows = [line for line in body.splitlines() if line.endswith(r"\\")]
+        assert {len(re.split(r"(?<!\\)&", row)) for row in rows} == {len(columns)}
+        assert len(rows) < 50
+    assert r"m59 & \textbf{" in tex
+
+
+@pytest.mark.parametrize("command", ["plot", "report"])
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        ("run.json", None, "not a result folder"),
+        ("run.json", '{"format_version": 1}', "has no 'name'"),
+        ("accuracy.csv", "measure,fold\ncc,1\n", "accuracy.csv has no column 'k'"),
+        ("accuracy.csv", "measure,fold,k,mae,rmse,coverage\ncc,1,5,low,1,1\n", "text in its column 'mae'"),
+    ],
+)
+def test_a_damaged_folder_gets_one_clear_error(cli, tmp_path, command, file, content, message):
+    path = save(made_up(), tmp_path) / file
+    path.unlink() if content is None else path.write_text(content)
+    done = cli(command, tmp_path)
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
+    assert message in done.stderr

@@ -1,0 +1,151 @@
+"""The paper's claims as data, and the rules that judge them."""
+
+from collections import Counter
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from ipss_bench.config.plan import make_plan
+from ipss_bench.evaluation.settings import STEPS_OF_FIVE
+from ipss_bench.evaluation.significance import Estimates
+from ipss_bench.studies.claims.claims import CLAIMS, MEASURES, MOVIELENS_RMSE, Best
+from ipss_bench.studies.claims.curves import Curves, curve_keys
+from ipss_bench.studies.claims.protocols import paper_experiment
+from ipss_bench.studies.claims.verdicts import across_protocols, cold_start_verdict, judge
+from tests.conftest import ROOT
+
+POINTS = list(product(MEASURES, STEPS_OF_FIVE))
+EVERY_CLAIM = [*CLAIMS["movielens"], *CLAIMS["jester"]]
+
+
+def verdict(claim_id, value, error=0.001, dataset="movielens"):
+    """`value(measure, size)` gives fold means, which are independent with this standard error."""
+    [claim] = [claim for claim in CLAIMS[dataset] if claim.id == claim_id]
+    values = np.array([value(*point) for point in POINTS], float)
+    return judge(claim, Curves(claim.metric, values, np.eye(len(POINTS)) * error**2, 10_000))[1]
+
+
+def ipss_at(own, others=1.0):
+    return lambda measure, size: own if measure == "ipss" else others
+
+
+def test_the_claims_cover_the_paper():
+    gaps = [claim for claim in EVERY_CLAIM if claim.kind == "gap"]
+    assert Counter(claim.metric for claim in gaps) == {"mae": 14, "rmse": 14, "precision": 2, "recall": 2}
+    stated = {claim.paper for claim in EVERY_CLAIM if claim.kind == "level"}
+    assert stated >= {1.0985, 1.0965, 3.6287, 4.5758, 3.4839, 4.4974}
+    assert MOVIELENS_RMSE["jmsd"] * (1 - 0.012) == pytest.approx(1.0985, abs=1e-4)
+    for claims in CLAIMS.values():
+        assert len({claim.id for claim in claims}) == len({claim.text for claim in claims}) == len(claims)
+
+
+def test_a_claim_names_its_metric_and_measure():
+    for claim in EVERY_CLAIM:
+        text = claim.text.lower()
+        assert claim.metric in text
+        assert "baseline" in text or any(measure in text for measure in claim.measures)
+
+
+@pytest.mark.parametrize(
+    ("claim", "own", "error", "expected"),
+    [
+        ("mae-gap-cc", 0.89, 0.001, "reproduced"),  # the paper: 10.83% lower
+        ("mae-gap-cc", 0.918, 0.001, "reproduced"),
+        ("mae-gap-cc", 0.92, 0.001, "direction only"),
+        ("mae-gap-cc", 0.8, 0.001, "direction only"),
+        ("mae-gap-cc", 0.89, 0.1, "inconclusive"),
+        ("mae-gap-cc", 1.0, 0, "inconclusive"),
+        ("mae-gap-cc", 1.01, 0.001, "contradicted"),
+        ("rmse-gap-cpcc", 1.011, 0.001, "reproduced"),  # the paper: 0.18% higher
+        ("rmse-gap-cpcc", 1.013, 0.001, "direction only"),
+        ("rmse-gap-cpcc", 0.995, 0.001, "contradicted"),
+        ("precision-gap-jmsd", 1.68, 0.001, "reproduced"),
+        ("precision-gap-jmsd", 0.32, 0.001, "contradicted"),
+        ("rmse-level-ipss", 1.05, 0.001, "reproduced"),  # the paper: 1.0985
+        ("rmse-level-ipss", 1.04, 0.01, "inconclusive"),
+        ("rmse-level-ipss", 1.04, 0.001, "contradicted"),
+        ("rmse-level-ipss", 1.16, 0.001, "contradicted"),
+        ("mae-best", 0.99, 0.001, "reproduced"),
+        ("mae-best", 0.99, 0.01, "inconclusive"),
+        ("recall-best", 0.99, 0.001, "contradicted"),
+        ("rmse-above-cpcc", 1.01, 0.001, "reproduced"),
+    ],
+)
+def test_each_rule_at_its_edges(claim, own, error, expected):
+    assert verdict(claim, ipss_at(own), error) == expected
+
+
+def test_one_clear_loss_contradicts_an_ordering_but_a_chance_one_of_seventy_does_not():
+    def with_loss(errors):
+        return lambda *point: 0.9 - errors * 2**0.5 * 0.001 if point == ("acc", 35) else ipss_at(0.9)(*point)
+
+    assert verdict("mae-best", with_loss(2.5)) == "inconclusive"
+    assert verdict("mae-best", with_loss(4)) == "contradicted"
+
+
+@pytest.mark.parametrize(
+    ("claim", "curve", "expected"),
+    [
+        ("mae-trend-ipss", lambda size: 1 + 1 / size, "reproduced"),
+        ("mae-trend-ipss", lambda size: 1 + abs(size - 40) / 100, "direction only"),
+        ("mae-trend-ipss", lambda size: 1, "inconclusive"),
+        ("mae-trend-ipss", lambda size: size, "contradicted"),
+        ("precision-trend-baselines", lambda size: 1 / size, "reproduced"),
+        ("recall-trend-baselines", lambda size: 1 / size, "contradicted"),
+    ],
+)
+def test_trends(claim, curve, expected):
+    assert verdict(claim, lambda measure, size: curve(size)) == expected
+
+
+def test_a_least_error_is_the_least_over_baselines_and_k():
+    def errors(*point):
+        return {("acc", 45): 3.63, ("ipss", 5): 2}.get(point, 5)
+
+    assert verdict("mae-level-baselines", errors, dataset="jester") == "reproduced"
+    assert verdict("mae-level-ipss", errors, dataset="jester") == "contradicted"
+
+
+def test_a_gaps_interval_agrees_with_a_jackknife():
+    random, users = np.random.default_rng(0), 200
+    shared = random.exponential(1, (users, 1))
+    errors = {
+        name: (shared + random.exponential(1, (users, 10))) * (1 + at) for at, name in enumerate(MEASURES)
+    }
+    estimates = {
+        name: Estimates(curve_keys("mae"), own.mean(0), (own - own.mean(0)) / users, np.full(10, users))
+        for name, own in errors.items()
+    }
+    found = Curves.of("mae", estimates).gap(Best(("ipss",), (10,)), Best(("acc",), (10,)))
+    ipss, acc = errors["ipss"][:, 1], errors["acc"][:, 1]
+    jackknife = np.sqrt((users - 1) * np.var(100 * (ipss.sum() - ipss) / (acc.sum() - acc)))
+    assert found.value == pytest.approx(100 * (acc.mean() - ipss.mean()) / acc.mean())
+    assert found.high - found.value == pytest.approx(stats.t.ppf(0.975, users - 1) * jackknife, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "expected"),
+    [
+        (["contradicted", "contradicted"], "contradicted"),
+        (["contradicted", "inconclusive"], "depends on the protocol"),
+        (["reproduced", "contradicted"], "depends on the protocol"),
+        (["reproduced", "direction only"], "direction only"),
+    ],
+)
+def test_only_both_protocols_can_contradict(verdicts, expected):
+    assert across_protocols(verdicts) == expected
+
+
+def test_the_cold_start_rule():
+    found = [cold_start_verdict(wins, losses, 7) for wins, losses in [(7, 0), (4, 3), (3, 3), (3, 4)]]
+    assert found == ["reproduced", "direction only", "inconclusive", "contradicted"]
+
+
+@pytest.mark.parametrize(("dataset", "protocol"), list(product(CLAIMS, ["inferred", "literal"])))
+def test_only_the_papers_own_experiments_are_judged(dataset, protocol):
+    config = ROOT / "configs" / f"{dataset}{'-literal' * (protocol == 'literal')}.yaml"
+    assert paper_experiment(make_plan(config)) == {"dataset": dataset, "protocol": protocol}
+    for change in {"measures.iif": "single"}, {"predictor.negatives": "keep"}, {"k": [10]}:
+        assert paper_experiment(make_plan(config, change)) is None
