@@ -3,11 +3,18 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+_LEAST_LIKENESS = 0.65
+_MOST_LISTED = 60
+
 
 class BenchError(Exception):
     """The work failed."""
 
     exit_status = 1
+
+    def __str__(self) -> str:
+        """Messages quote ids and labels from other people's files."""
+        return "\n".join(map(printable, super().__str__().split("\n")))
 
 
 class InputError(BenchError, ValueError):
@@ -16,7 +23,17 @@ class InputError(BenchError, ValueError):
     exit_status = 2
 
 
-def nearest(word: object, known: Iterable[str]) -> str:
-    """A sentence that names the known word most like `word`."""
-    matches = get_close_matches(str(word).lower(), list(known), n=1, cutoff=0)
-    return f"Did you mean '{matches[0]}'?" if matches else ""
+def printable(text: object) -> str:
+    """One line of text, with control characters spelled out, so that none can command a terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
+
+
+def nearest(word: object, known: Iterable[str], listing: bool = True) -> str:
+    """A sentence that names the known word that `word` may be a slip for, or else lists them all."""
+    words = {name.lower(): name for name in map(str, known)}
+    if matches := get_close_matches(str(word).lower(), words, n=1, cutoff=_LEAST_LIKENESS):
+        return f"Did you mean '{words[matches[0]]}'?"
+    if not (listing and words):
+        return ""
+    names = [*words.values()]
+    return f"Choose from {', '.join(names[:_MOST_LISTED])}{', ..' * (len(names) > _MOST_LISTED)}."

@@ -26,9 +26,8 @@ _SLIPS = {
 def read_config(path: Path) -> dict[str, Any]:
     if not path.is_file():
         beside = [entry.name for entry in path.parent.glob("*.y*ml")]
-        raise InputError(
-            f"there is no config file {path}. {nearest(path.name, beside) or '`ipss-bench init` writes one.'}"
-        )
+        hint = nearest(path.name, beside) or "`ipss-bench init` writes one."
+        raise InputError(f"there is no config file {path}. {hint}")
     if path.stat().st_size > MOST_BYTES:
         raise InputError(
             f"{path} is over 1 MiB, so it is no config. Name ratings files inside one, as `dataset:`."

@@ -5,8 +5,12 @@ from typing import Any
 
 from tqdm import tqdm
 
-# Notes are logged as warnings, the level that Python shows when a program sets up no logging.
-note = logging.getLogger("ipss_bench").warning
+from ipss_bench.errors import printable
+
+
+def note(text: str) -> None:
+    """Logs a warning, the level that Python shows when a program sets up no logging."""
+    logging.getLogger("ipss_bench").warning("\n".join(map(printable, text.split("\n"))))
 
 
 def progress(**options: Any) -> tqdm:

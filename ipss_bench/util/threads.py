@@ -10,15 +10,13 @@ from typing import TypeVar
 
 import numpy as np
 
+from ipss_bench.util.resources import available_cores
+
 Value = TypeVar("Value")
 
 # Cost is counted in inner-loop steps of about a nanosecond. Smaller tasks cost more to hand over than to do.
 _LEAST_TASK_COST = 1_000_000
 _TASKS_PER_THREAD = 4
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def ahead(values: Iterator[Value]) -> Iterator[Value]:

@@ -76,8 +76,8 @@ def _explain(model: type[BaseModel], problem: ErrorDetails) -> str:
         return f"the key '{key}' is required."
     if kind == "literal_error":
         expected = problem["ctx"]["expected"]
-        hint = nearest(value, re.findall(r"'([^']*)'", expected))
-        return f"{key}: {value!r} is not one of {expected}. {hint}"
+        hint = nearest(value, re.findall(r"'([^']*)'", expected), listing=False)
+        return f"{key}: {value!r} is not one of {expected}. {hint}".strip()
     if kind == "value_error":
         reason = str(problem["ctx"]["error"])
         return f"{key}: {reason}" if key else reason
