@@ -27,6 +27,7 @@ def made_up(labels=("cc", "jmsd", "ipss"), ks=(5, 10, 20), ns=(5, 10), **info):
         precision = 0.1 + 0.02 * place + 1 / n + 0.001 * (score != "prediction")
         return precision, precision * n / 100, precision + 0.1
 
+    gap = 0.02 * (len(labels) - 1)
     tables = {
         "accuracy": table(
             "measure fold k mae rmse coverage", ((m, f, k, *errors(p, f, k)) for p, m, f in cells for k in ks)
@@ -53,8 +54,8 @@ def made_up(labels=("cc", "jmsd", "ipss"), ks=(5, 10, 20), ns=(5, 10), **info):
         "significance": table(
             "metric measure against k n difference ci_low ci_high p_value p_holm score",
             [
-                ("rmse", labels[0], labels[-1], 10, None, 0.04, 0.03, 0.05, 0.001, 0.002, None),
-                ("mae", labels[0], labels[-1], 10, None, 0.04, 0.001, 0.08, 0.04, 0.08, None),
+                ("rmse", labels[0], labels[-1], 10, None, gap, 0.03, 0.05, 0.001, 0.002, None),
+                ("mae", labels[0], labels[-1], 10, None, gap, 0.001, 0.08, 0.04, 0.08, None),
             ],
         ),
     }

@@ -1,21 +1,14 @@
-"""What a run found, in sentences made from its tables."""
+"""What a run found, in sentences. Each names the settings that it speaks of, and holds for all of them."""
 
-from __future__ import annotations
+from collections.abc import Iterable, Iterator
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from ipss_bench.report.comparison import Comparison, audit_comparisons, compare, sources, swept
+from ipss_bench.report.names import heading, number, setting_text, value_text
+from ipss_bench.results.folder import Results
 
-import pandas as pd
-
-from ipss_bench.report import means
-from ipss_bench.report.standings import Standing, headline_standings
-from ipss_bench.report.tables import number
-
-if TYPE_CHECKING:
-    from ipss_bench.results.folder import Results
-
-_VERDICTS = ("reproduced", "direction only", "inconclusive", "contradicted")
+VERDICTS = ("reproduced", "direction only", "inconclusive", "contradicted")
 _LEADING = ("rmse", "ndcg")
+_BASELINES = {"bias": "the bias model", "popularity": "plain popularity"}
 _MOST_NAMED = 4
 
 
@@ -23,71 +16,116 @@ def conclusions(results: Results) -> list[str]:
     found = [results.info["verdict"]] if results.info.get("verdict") else []
     # A cold-start run's verdict already states its claims.
     if (claims := results.tables.get("claims")) is not None and "cold-start" not in results.tables:
-        fold_result = ", ".join(f"{(claims['verdict'] == verdict).sum()} {verdict}" for verdict in _VERDICTS)
-        found.append(f"Of the paper's {len(claims)} claims, under this protocol: {fold_result}.")
-    aim = (results.info.get("config", {}).get("tune") or {}).get("aim")
-    for title, standings in headline_standings(results).items():
-        leading = [standing for standing in standings if standing.metric in ([aim] if aim else _LEADING)]
-        found += (f"{title}: {_outcome(standing, results.info.get('against'))}" for standing in leading)
-    if (audit := results.tables.get("audit")) is not None:
-        found += _audit(audit)
+        counts = ", ".join(f"{(claims['verdict'] == verdict).sum()} {verdict}" for verdict in VERDICTS)
+        found.append(f"Of the paper's {len(claims)} claims, under this protocol: {counts}.")
+    for table, fixed in sources(results):
+        found += _outcomes(results, table, fixed)
+    if "audit" in results.tables:
+        found += filter(None, map(_audit, audit_comparisons(results, "rank").values()))
     if (claims := results.tables.get("audit-claims")) is not None:
         always, never = (claims["holds"] == claims["readings"]).sum(), (claims["holds"] == 0).sum()
         found.append(
-            f"Of the paper's {len(claims)} claims, {always} hold under every reading, {never} under none, "
+            f"Of the paper's {len(claims)} claims, {always} hold under every variant, {never} under none, "
             f"and {len(claims) - always - never} under some."
         )
     return found
 
 
-def _listed(names: Sequence[str], noun: str = "measures", link: str = "and") -> str:
+def leading(results: Results, metrics: Iterable[str]) -> str:
+    """The one of a table's metrics that sentences speak of."""
+    aim, metrics = (results.info["config"].get("tune") or {}).get("aim"), list(metrics)
+    return next(metric for metric in (aim, *_LEADING, *metrics) if metric in metrics)
+
+
+def listed(names: Iterable[str], noun: str = "measures", link: str = "and") -> str:
+    names = list(names)
     if len(names) > _MOST_NAMED:
         return f"{len(names)} {noun}"
     return f" {link} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def _outcome(standing: Standing, against: str | None) -> str:
-    best, losers, is_alone = standing.best, standing.losers, len(standing.values) == 1
-    if not best:
-        return f"no measure has a value of {standing.name}."
-    verb = "has" if is_alone else "has the best" if len(best) == 1 else "share the best"
-    value = number(standing.values[best[0]])
-    sentences = [f"{_listed(best)} {verb} {standing.name} {value if is_alone else f'({value})'}."]
-    if standing.tests is not None:
-        differences = standing.differences
-        sides = {
-            word: [label for label, is_better in differences.items() if is_better == wanted]
-            for word, wanted in (("better", False), ("worse", True))
-        }
-        parts = [f"{word} than {_listed(labels)}" for word, labels in sides.items() if labels]
-        sentences.append(
-            f"{against} is significantly {', and '.join(parts)}."
-            if parts
-            else f"No measure differs significantly from {against}."
-        )
-    if losers:
-        who = "Every measure" if len(losers) == len(standing.values) > 1 else _listed(losers)
-        verb = "loses" if len(losers) in (1, len(standing.values)) else "lose"
-        model = "the bias model" if standing.metric in means.ERRORS else "plain popularity"
-        sentences.append(f"{who} {verb} to {model} ({number(standing.sanity)}).")
-    return " ".join(sentences)
+def _outcomes(results: Results, table: str, fixed: dict) -> Iterator[str]:
+    if not (reported := compare(results, table, **fixed)):
+        return
+    at, by = reported[leading(results, reported)], swept(results.tables[table])
+    sentences = [_best(at), *_tests(at, results.info["against"]), *([] if by else _baseline(at))]
+    yield f"{heading(table, at.metric, at.fixed)}: {' '.join(sentences)}"
+    if by:
+        over = compare(results, table, *by, **fixed)[at.metric]
+        sizes = over.values.index.to_frame()
+        spans = {key: f"{value_text(sizes[key].min())} to {value_text(sizes[key].max())}" for key in by}
+        sentences = [*_best_over(over), *_baseline(over)]
+        yield f"{over.name} over all settings ({setting_text(over.fixed | spans)}): {' '.join(sentences)}"
 
 
-def _audit(audit: pd.DataFrame) -> Iterator[str]:
-    # The other metrics of each family would repeat these sentences.
-    for metric in sorted({"rmse", "precision"} & set(audit["metric"]), reverse=True):
-        ranks = means.audit_grid(audit, metric, "rank").dropna(axis=1, how="all")
-        first, others = ranks.iloc[0], ranks.iloc[1:]
-        leaders = list(first.index[first == first.min()])
-        if not leaders:
-            continue
-        moving = (others.notna() & others.ne(first)).any(axis=1).sum()
-        unseating = list(others.index[others[leaders].min(axis=1) > 1])
-        name = means.METRIC_NAMES[metric]
-        fate = (
-            f"but not under {_listed(unseating, 'of them', 'or')}" if unseating else "and under all of them"
-        )
-        yield (
-            f"{name}: {moving} of {len(others)} variants move a rank. "
-            f"As configured {_listed(leaders)} {'is' if len(leaders) == 1 else 'are'} first, {fate}."
-        )
+def _best(at: Comparison) -> str:
+    values = at.values.iloc[0].dropna()
+    best = [label for label in values.index if at.ranks[label].iloc[0] == 1]
+    value, names = number(values[best[0]]), listed(map(at.label, best))
+    if len(values) == 1:
+        return f"{names} has {at.name} {value}."
+    return f"{names} {'has' if len(best) == 1 else 'share'} the best {at.name} ({value})."
+
+
+def _tests(at: Comparison, against: str) -> Iterator[str]:
+    signs = at.significant.iloc[0].dropna()
+    sides = {"better": signs.index[signs < 0], "worse": signs.index[signs > 0]}
+    if parts := [f"{word} than {listed(map(at.label, side))}" for word, side in sides.items() if len(side)]:
+        yield f"{against} is significantly {', and '.join(parts)}."
+    elif len(signs):
+        tested = "" if len(signs) >= at.values.iloc[0].count() - 1 else " tested at this setting"
+        yield f"No measure{tested} differs significantly from {against}."
+
+
+def _where(over: Comparison, setting: object) -> str:
+    values = setting if isinstance(setting, tuple) else (setting,)
+    return setting_text(dict(zip(over.values.index.names, values, strict=True)))
+
+
+def _best_over(over: Comparison) -> Iterator[str]:
+    contested = over.ranks[over.ranks.count(axis=1) > 1]
+    wins = (contested == 1).sum().sort_values(ascending=False, kind="stable").loc[lambda wins: wins > 0]
+    if len(wins):
+        shares = [f"{over.label(label)} at {count}" for label, count in wins.items()]
+        among = " of those run there" * bool(contested.loc[:, over.values.count() > 0].isna().any(axis=None))
+        yield f"Of {len(contested)} settings, the best{among} is {listed(shares, 'different measures')}."
+    if over.values.index.names == ["k"]:
+        losses = over.loss(over.values).stack().dropna()
+        best = losses.index[losses == losses.min()]
+        place = f"{over.label(best[0][1])} at {_where(over, best[0][0])}" + " among others" * (len(best) > 1)
+        yield f"The best value is {number(over.values.at[best[0]])}, by {place}."
+
+
+def _baseline(over: Comparison) -> Iterator[str]:
+    leads, model = over.leads.dropna(axis=1, how="all"), _BASELINES[str(over.baseline.name)]
+    if over.baseline.nunique() == 1:
+        model += f" ({number(over.baseline.max())})"
+    losses = (leads < 0).sum()
+    always, sometimes = losses == leads.count(), (losses > 0) & (losses < leads.count())
+    for are, scope in (
+        (always, " at every setting" * (len(leads) > 1)),
+        (sometimes, " at some settings only"),
+    ):
+        if names := [over.label(label) for label in leads.columns[are]]:
+            is_all = len(names) == len(leads.columns) > 1 and are is always
+            who = "Every measure loses" if is_all else f"{listed(names)} lose{'s' * (len(names) == 1)}"
+            yield f"{who} to {model}{scope}."
+    if sometimes.any() and (winners := (leads > 0).sum(axis=1)).any():
+        yield f"At {_where(over, winners.idxmax())}, {winners.max()} of {len(leads.columns)} beat it."
+
+
+def _audit(ranks: Comparison) -> str:
+    first, others = ranks.values.iloc[0], ranks.values.iloc[1:]
+    fates: dict[str, list[str]] = {}
+    for label in first.index[first == 1]:
+        lost = others.index[others[label].ne(1)]
+        fate = f"but not under {listed(lost, 'of them', 'or')}" if len(lost) else "and under all of them"
+        fates.setdefault(fate, []).append(label)
+    moving = (others.notna() & others.ne(first)).any(axis=1).sum()
+    sentences = [
+        f"As configured {listed(labels)} {'is' if len(labels) == 1 else 'are'} first, {fate}."
+        for fate, labels in fates.items()
+    ]
+    return f"{ranks.name}: {moving} of {len(others)} variants move a rank. {' '.join(sentences)}" * bool(
+        fates
+    )

@@ -12,6 +12,7 @@ from io import BytesIO
 from math import ceil, nan
 from typing import Any
 
+from matplotlib import rc_context
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.backends.backend_pdf import FigureCanvasPdf
 from matplotlib.figure import Figure
@@ -125,6 +126,7 @@ class Sheet:
 
     def pdf(self) -> bytes:
         file = BytesIO()
-        FigureCanvasPdf(self.figure).print_pdf(file, metadata={"CreationDate": None})
+        with rc_context({"pdf.fonttype": 42}):  # TrueType: publishers refuse the default, Type 3
+            FigureCanvasPdf(self.figure).print_pdf(file, metadata={"CreationDate": None})
         self.figure.dpi = _DPI
         return file.getvalue()

@@ -171,3 +171,9 @@ def test_drawing_is_repeatable_and_leaves_matplotlibs_settings_alone():
 def test_naming_figures_and_printing_need_no_matplotlib():
     code = "import sys; from ipss_bench.report import figures, terminal; print('matplotlib' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_pdfs_embed_truetype_fonts():
+    pdf = draw_figure(tuned(), "tuned")["tuned.pdf"]
+    assert b"/FontFile2" in pdf
+    assert b"/Type3" not in pdf

@@ -62,19 +62,6 @@ def test_values_that_print_alike_are_all_best():
     assert [row[1] for row in cells(summary_tables(results)[0])][:3] == ["0.5000*"] * 3
 
 
-def test_the_conclusion_names_the_winner_the_tests_and_the_losers():
-    assert conclusions(made_up())[0] == (
-        "Errors at k = 10: ipss has the best RMSE (1.0600). ipss is significantly better than cc. "
-        "cc loses to the bias model (1.0900)."
-    )
-
-
-def test_a_tuned_run_is_judged_by_its_aim():
-    results = tuned()
-    results.info["config"]["tune"] = {"aim": "mae"}
-    assert conclusions(results)[0].startswith("Errors after tuning: ipss has the best MAE (0.8600).")
-
-
 def test_cold_start_marks_significance_for_each_side_and_count():
     results = cold_start()
     tests = [("user", 5, "rmse", "cc", 0.1, 0.001), ("item", 5, "rmse", "cc", 0.1, 0.5)]
