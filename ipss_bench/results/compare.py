@@ -1,42 +1,47 @@
 """The differences between two folders of result tables."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ipss_bench.errors import InputError
-from ipss_bench.report.means import printable
+from ipss_bench.errors import InputError, printable
 from ipss_bench.results.folder import read_table
+from ipss_bench.results.record import read_info
+from ipss_bench.results.schema import OTHER, TABLES, Schema
+from ipss_bench.util.atomic import file_digest
 
 TOLERANCE = 1e-6
-# The columns that say which row this is. All others are its values.
-_KEYS = (
-    *("claim", "id", "choice", "value", "side", "kept", "metric"),
-    *("measure", "against", "fold", "score", "k", "n", "group"),
-)
 
 
 def tables_in(folder: Path) -> dict[str, Path]:
+    """The CSVs in the folder, and those that its run wrote in subfolders. Times differ from run to run."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
-    return {path.name: path for path in sorted(folder.glob("*.csv"))}
+    names = {path.name for path in folder.glob("*.csv")} - {"timings.csv"}
+    with suppress(InputError):  # `check` needs no run.json
+        names |= {name for name in read_info(folder)["files"] if "/" in name and name.endswith(".csv")}
+    return {name: folder / name for name in names if (folder / name).is_file()}
 
 
 def differences(folder: Path, reference: Path) -> tuple[list[str], int]:
     """A line for each difference, and the number of rows in the reference."""
     found, expected = tables_in(folder), tables_in(reference)
-    tables = {name: read_table(path) for name, path in expected.items()}
-    rows = sum(map(len, tables.values()))
+    lines: list[str] = []
+    rows = 0
+    for name in sorted(found | expected):
+        if name in expected:
+            table = read_table(expected[name])
+            rows += len(table)
+        if name not in found or name not in expected:
+            lines.append(f"{name}: {'extra' if name in found else 'missing'} table")
+        elif file_digest(found[name]) != file_digest(expected[name]):
+            schema = TABLES.get(found[name].stem, OTHER)
+            lines += (f"{name}: {line}" for line in _compare(read_table(found[name]), table, schema))
     if not rows:
         raise InputError(f"{reference} holds no result tables, so there is nothing to compare with.")
-    lines: list[str] = []
-    for name in sorted(found | expected):
-        if name in found and name in expected:
-            lines += (f"{name}: {line}" for line in _compare(read_table(found[name]), tables[name]))
-        else:
-            lines.append(f"{name}: {'extra' if name in found else 'missing'} table")
     return list(map(printable, lines)), rows
 
 
@@ -62,10 +67,10 @@ def _agree(found: pd.Series, expected: pd.Series) -> np.ndarray:
     return is_close | (found.map(_shown) == expected.map(_shown)).to_numpy(bool)
 
 
-def _compare(found: pd.DataFrame, expected: pd.DataFrame) -> Iterator[str]:
+def _compare(found: pd.DataFrame, expected: pd.DataFrame, schema: Schema) -> Iterator[str]:
     yield from (f"missing column {column}" for column in expected if column not in found)
     shared = [column for column in expected if column in found]
-    keys = [column for column in shared if column in _KEYS]
+    keys = [column for column in shared if column in schema.keys.split()]
     found, expected = _keyed(found, keys), _keyed(expected, keys)
     yield from (f"{row}: missing row" for row in expected.index.difference(found.index, sort=False))
     yield from (f"{row}: extra row" for row in found.index.difference(expected.index, sort=False))

@@ -1,61 +1,40 @@
-"""A result folder: its tables and `run.json`."""
+"""What a run found, in memory or read from its folder."""
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from ipss_bench.errors import InputError
+from ipss_bench.results.record import FORMAT_VERSION, INFO_FILE, is_unchanged, read_info
+from ipss_bench.results.schema import OTHER, TABLES
 from ipss_bench.util.spreadsheet import csv_text, map_text, unguard
 
-FORMAT_VERSION = 1
-INFO_FILE = "run.json"
-TABLES = (
-    "accuracy",
-    "ranking",
-    "baselines",
-    "popularity",
-    "baselines-popularity",
-    "significance",
-    "claims",
-    "tuned",
-    "audit",
-    "audit-claims",
-    "cold-start",
-    "cold-start-significance",
-)
-_TEXT_COLUMNS = ("measure", "against", "group", "choice", "value", "settings", "claim", "id", "nearest")
+__all__ = ["FORMAT_VERSION", "INFO_FILE", "Results", "read_table"]
+
+_RERUN = "Run the experiment again with --force."
 
 
 def read_table(path: Path) -> pd.DataFrame:
     """One result CSV, with labels such as `NA`, `007` and `=x` as they were typed."""
+    schema = TABLES.get(path.stem, OTHER)
     try:
-        frame = pd.read_csv(
-            path, dtype=dict.fromkeys(_TEXT_COLUMNS, str), keep_default_na=False, na_values=""
-        )
+        texts = dict.fromkeys(filter(schema.is_text, pd.read_csv(path, nrows=0)), str)
+        table = pd.read_csv(path, dtype=texts, keep_default_na=False, na_values="", low_memory=False)
     except ValueError as error:
-        raise InputError(f"{path} is not a result table ({error}). Rerun the experiment.") from None
-    return map_text(frame, unguard)
+        raise InputError(f"{path} is not a result table ({str(error).strip()}). {_RERUN}") from None
+    if "k" in table and not is_numeric_dtype(table["k"]):  # numbers, among `all`
+        sizes = [int(k) if str(k).isdecimal() else k for k in table["k"]]
+        table["k"] = pd.Series(sizes, dtype=object)
+    return map_text(table, unguard)
 
 
-def read_info(folder: Path) -> dict[str, Any]:
-    path = folder / INFO_FILE
-    if not path.is_file():
-        raise InputError(
-            f"{folder} is not a result folder: it has no {INFO_FILE}. `ipss-bench run` makes one."
-        )
-    try:
-        info = json.loads(path.read_bytes())
-        is_newer = info["format_version"] > FORMAT_VERSION
-    except (ValueError, KeyError, TypeError):
-        raise InputError(f"{path} is damaged or not ours. Rerun the experiment with --force.") from None
-    if is_newer:
-        raise InputError(f"{path} was written by a newer ipss-bench. Upgrade to open it.")
-    return info
+def _table(name: str) -> Any:
+    return property(lambda self: self.tables.get(name, pd.DataFrame()), doc=f"{name}.csv, or an empty table.")
 
 
 @dataclass(frozen=True)
@@ -66,28 +45,29 @@ class Results:
     info: dict[str, Any] = field(repr=False)
     folder: Path | None = None
 
+    accuracy = _table("accuracy")
+    ranking = _table("ranking")
+    significance = _table("significance")
+    tuned = _table("tuned")
+
     @classmethod
     def read(cls, folder: str | Path) -> Results:
+        """Reads the tables that the folder's run wrote, and refuses any that has since been replaced."""
         folder = Path(folder)
-        info = read_info(folder)
-        paths = {name: folder / f"{name}.csv" for name in TABLES}
-        return cls({name: read_table(path) for name, path in paths.items() if path.is_file()}, info, folder)
-
-    @property
-    def accuracy(self) -> pd.DataFrame:
-        return self.tables.get("accuracy", pd.DataFrame())
-
-    @property
-    def ranking(self) -> pd.DataFrame:
-        return self.tables.get("ranking", pd.DataFrame())
-
-    @property
-    def significance(self) -> pd.DataFrame:
-        return self.tables.get("significance", pd.DataFrame())
-
-    @property
-    def tuned(self) -> pd.DataFrame:
-        return self.tables.get("tuned", pd.DataFrame())
+        info, tables = read_info(folder), {}
+        for name, schema in TABLES.items():
+            path = folder / f"{name}.csv"
+            if path.name in info["files"] and path.is_file() and not schema.is_export:
+                tables[name] = read_table(path)
+                if problem := schema.problem(tables[name]):
+                    raise InputError(f"{path} {problem}. {_RERUN}")
+                if not is_unchanged(folder, path.name, info):
+                    raise InputError(
+                        f"{path} was edited, or comes from another run than {INFO_FILE} does. {_RERUN}"
+                    )
+        if not any(map(len, tables.values())):
+            raise InputError(f"{folder} holds no result tables. {_RERUN}")
+        return cls(tables, info, folder)
 
     def csv_files(self) -> dict[str, bytes]:
         return {f"{name}.csv": csv_text(table).encode() for name, table in self.tables.items()}
