@@ -1,83 +1,187 @@
-"""The folder that a run writes to: whose it is, who may write, and what a finished run replaces."""
+"""Writing to a result folder. We replace or delete only what its `run.json` says that we wrote."""
 
 import json
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from ipss_bench.errors import InputError
-from ipss_bench.results.folder import INFO_FILE, TABLES, Results, read_info
-from ipss_bench.util.atomic import write_files
+from ipss_bench.results.folder import Results
+from ipss_bench.results.record import INFO_FILE, info_bytes, is_unchanged, read_info
+from ipss_bench.util.atomic import PARTIAL, Content, recover, transaction
 from ipss_bench.util.log import note
+
+TASKS = "tasks"  # the subfolder of finished tasks
+TASK_FILE = re.compile(r"[a-z_-]+-[0-9a-f]{32}\.npz")
+_LOCK = ".ipss-bench.lock"
+_FIGURES = ("png", "pdf")
+_OR_FORCE = "Choose another folder with --out, or replace them with --force."
+
+Info = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Destination:
     folder: Path
-    owner: str | None  # the config file, as a path from the folder, which survives moving both
-    earlier: Mapping[str, Any]  # the run.json that it holds
+    owner: str | None  # the config file
+    force: bool
 
-    def publish(self, results: Results, figures: Mapping[str, bytes]) -> dict[str, Any]:
-        """Writes the results, and removes those of an earlier run that they outdate. Returns run.json."""
-        files = {**results.csv_files(), **figures}
-        left = [
-            name for name in self.earlier.get("files", []) if name not in files and name == Path(name).name
-        ]
-        still_true = self.earlier.get("identity") == results.info["identity"]
-        info = {
-            **results.info,
-            "config_file": self.owner,
-            "files": sorted([*files, *(left if still_true else [])]),
-        }
-        text = json.dumps(info, indent=2, ensure_ascii=False) + "\n"
-        write_files(self.folder, {INFO_FILE: text.encode(), **files}, () if still_true else left)
-        if not still_true and (self.folder / "report.html").exists():
-            note(f"The report is out of date. Renew it: ipss-bench report {self.folder}")
+    def publish(self, results: Results, others: Mapping[str, Content]) -> Info:
+        """Puts the tables, and others such as figures, in place of the earlier run's. Returns run.json."""
+        files = {**results.csv_files(), **others}
+        earlier = self.check(results.info, files)
+        known = earlier.get("files", {})
+        left = [name for name in known if name not in files and is_unchanged(self.folder, name, earlier)]
+        with transaction(self.folder) as change:
+            digests = {name: change.write(name, content) for name, content in files.items()}
+            # An audit's tables and a report stay true for as long as the numbers are the same.
+            tables = [f"{name}.csv" for name in results.tables if name != "timings"]
+            is_same = all(known.get(name, digests[name]) == digests[name] for name in tables)
+            if is_same and earlier.get("identity") == results.info["identity"]:
+                digests, left = digests | {name: known[name] for name in left}, []
+            info = {**results.info, "config_file": self.owner, "files": dict(sorted(digests.items()))}
+            change.write(INFO_FILE, info_bytes(info))
+            for name in left:
+                change.delete(name)
+        if "report.html" in left:
+            note(f"The report was out of date, and is deleted. Renew it: ipss-bench report {self.folder}")
+        if earlier.get("format_version") == 1:
+            _remove_version_1_tasks(self.folder / "cells")
         return info
+
+    def check(self, info: Info | None, names: Iterable[str]) -> Info:
+        """Refuses a run whose files would replace what is not its own. Returns the earlier record."""
+        earlier = read_info(self.folder) if os.path.lexists(self.folder / INFO_FILE) else {}
+        if earlier and not self.force:
+            if (other := earlier.get("config_file")) != self.owner:
+                whose = os.path.normpath(self.folder / other) if other else "a config given from Python"
+                raise InputError(f"{self.folder} holds the results of {whose}. {_OR_FORCE}")
+            if info and not _is_same_data(earlier, info):
+                source = _source(earlier)[0] or earlier["data"]["name"]
+                raise InputError(f"{self.folder} holds results on other data ({source}). {_OR_FORCE}")
+        _require_ours(self.folder, names, earlier, self.force, ", or choose another folder with --out")
+        return earlier
 
 
 @contextmanager
-def claimed(folder: Path, config_file: Path | None, force: bool) -> Iterator[Destination]:
-    """The folder, held against other runs."""
+def claimed(
+    folder: Path, config_file: Path | None, force: bool, info: Info | None = None, command: str = "run"
+) -> Iterator[Destination]:
+    """The folder, held against other runs. Given the coming run's `info`, it refuses before the work."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give --out a folder.")
-    owner = Path(os.path.relpath(config_file.resolve(), folder.resolve())).as_posix() if config_file else None
-    _earlier_run(folder, owner, force)  # before anything is made in a folder that is not ours
-    (folder / "cells").mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / "cells" / "lock")
+    destination = Destination(folder, config_file and _path_from(folder, config_file), force)
+    names = [f"{TASKS}/{_LOCK}", *(_expected_files(info, command) if info else ())]
+    # Before anything is made in a folder that may not be ours. One that is being written must settle first.
+    if not any(folder.glob(f".{'?' * 32}{PARTIAL}")):
+        destination.check(info, names)
+    with _held(folder):
+        destination.check(info, names)
+        yield destination
+
+
+def add_files(folder: Path, make_files: Callable[[Results], Mapping[str, Content]]) -> list[str]:
+    """Adds what is made from a folder's results, such as a report, to the folder. Returns the names."""
+    read_info(folder)  # before anything is made in a folder that may not be ours
+    with _held(folder):
+        results = Results.read(folder)
+        files = make_files(results)
+        _require_ours(folder, files, results.info)
+        with transaction(folder) as change:
+            digests = results.info["files"] | {name: change.write(name, files[name]) for name in files}
+            written = json.loads((folder / INFO_FILE).read_bytes())  # an old folder keeps its version
+            change.write(INFO_FILE, info_bytes(written | {"files": digests}))
+    return list(files)
+
+
+@contextmanager
+def _held(folder: Path) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / _LOCK)
     try:
         lock.acquire(blocking=False)
     except Timeout:
         note(f"Waiting for another run that is writing to {folder}.")
         lock.acquire()
     try:
-        yield Destination(folder, owner, _earlier_run(folder, owner, force))
+        recover(folder)
+        recover(folder / TASKS)
+        yield
     finally:
         lock.release()
 
 
-def _earlier_run(folder: Path, owner: str | None, force: bool) -> Mapping[str, Any]:
-    remedy = "Choose another folder with --out, or replace them with --force."
-    if not (folder / INFO_FILE).exists():
-        ours = [f"{name}.{kind}" for name in TABLES for kind in ("csv", "png", "pdf")]
-        if not force and (found := [name for name in ours if (folder / name).exists()]):
+def _require_ours(
+    folder: Path, names: Iterable[str], info: Info, force: bool = False, also: str = ""
+) -> None:
+    for name in names:
+        in_the_way = [folder / part for part in PurePosixPath(name).parents if (folder / part).is_file()]
+        if os.path.lexists(path := folder / name):
+            if name not in info.get("files", ()) or not path.is_file():
+                in_the_way.append(path)
+            elif not force and not is_unchanged(folder, name, info):
+                forcing = ", or replace it with --force" if also else ""
+                raise InputError(f"{path} has changed since ipss-bench wrote it. Move it away{forcing}.")
+        if in_the_way:
             raise InputError(
-                f"{folder} holds files that no run is known to have written, such as {found[0]}. {remedy}"
+                f"{in_the_way[0]} would be replaced, and ipss-bench has no record of writing it. "
+                f"Move it away{also}."
             )
-        return {}
+
+
+def _expected_files(info: Info, command: str) -> Iterator[str]:
+    """The files that a run is sure to write. `publish` checks any others, and no finished task is lost."""
+    config = info["config"]
+    drawn, tables = [], ["baselines", "significance"]
+    if "vary" in info:
+        tables = ["summary"]
+    elif config.get("cold_start"):
+        drawn, tables = ["cold-start"], ["cold-start-significance"]
+    elif config.get("tune"):
+        drawn = ["tuned"]
+    else:
+        if info["data"].get("feedback") != "implicit":
+            drawn, tables = ["accuracy"], [*tables, "popularity", "baselines-popularity"]
+        drawn += ["ranking"] * bool(config.get("ranking")) + ["audit"] * (command == "audit")
+        scores = sorted((config.get("ranking") or {}).get("score") or (), key="prediction".__ne__)
+        yield from (f"ranking-{score.replace('_', '-')}.{kind}" for score in scores[1:] for kind in _FIGURES)
+    tables += ["claims"] * bool(info.get("paper") and "vary" not in info)
+    for export in () if "vary" in info else config.get("save") or ():
+        tables += ["folds/1-train", "folds/1-test"] if export == "folds" else [export.replace("_", "-")]
+    yield from (f"{name}.csv" for name in drawn + tables)
+    yield from (f"{name}.{kind}" for name in drawn for kind in _FIGURES)
+
+
+def _source(info: Info) -> tuple[Any, ...]:
+    dataset = info["config"].get("dataset") or {}
+    return dataset.get("name") or dataset.get("path"), dataset.get("sheet")
+
+
+def _is_same_data(earlier: Info, info: Info) -> bool:
+    """A file may be edited or filtered between runs. Data given from Python has only its digest."""
+    has_name = not re.fullmatch(r"an? \w+", str(_source(info)[0]))
+    is_same_content = earlier["data"].get("digest") == info["data"].get("digest")
+    return is_same_content or (has_name and _source(earlier) == _source(info))
+
+
+def _path_from(folder: Path, file: Path) -> str:
+    """Relative, so that it survives moving both."""
     try:
-        info = read_info(folder)
-    except InputError:
-        if force:
-            return {}
-        raise
-    if info.get("config_file") != owner and not force:
-        other = info.get("config_file")
-        whose = os.path.normpath(folder / other) if other else "a config given from Python"
-        raise InputError(f"{folder} holds the results of {whose}. {remedy}")
-    return info
+        return Path(os.path.relpath(file.resolve(), folder.resolve())).as_posix()
+    except ValueError:  # on another drive
+        return file.resolve().as_posix()
+
+
+def _remove_version_1_tasks(cells: Path) -> None:
+    with suppress(OSError):  # it is absent, or holds files of the user's own
+        recover(cells)
+        for path in list(cells.iterdir()):
+            if TASK_FILE.fullmatch(path.name) or (path.name == "lock" and not path.stat().st_size):
+                path.unlink()
+        cells.rmdir()

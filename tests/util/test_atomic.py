@@ -1,0 +1,109 @@
+import errno
+import itertools
+import os
+import shutil
+import tracemalloc
+from pathlib import Path
+
+import pytest
+
+from ipss_bench import BenchError
+from ipss_bench.util.atomic import recover, transaction, write_files
+
+OLD = {"a.csv": b"old a", "same.csv": b"same", "gone.csv": b"old gone", "mine.txt": b"mine"}
+WRITTEN = {"a.csv": b"new a", "same.csv": b"same", "folds/1.csv": b"new 1"}
+NEW = WRITTEN | {"mine.txt": b"mine"}
+
+
+def contents(folder):
+    return {p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def change(folder):
+    with transaction(folder) as changing:
+        for name, content in WRITTEN.items():
+            changing.write(name, content)
+        changing.delete("gone.csv")
+
+
+def at_each_step(patch, act):
+    """Calls `act` with the path before every rename or deletion."""
+    for name, method in ("replace", Path.replace), ("unlink", Path.unlink):
+
+        def step(path, *target, original=method, **options):
+            act(target[0] if target else path)
+            return original(path, *target, **options)
+
+        patch.setattr(Path, name, step)
+
+
+@pytest.fixture(params=["links", "no links"])
+def folder(request, tmp_path, monkeypatch):
+    def refuse(*paths):
+        raise OSError(errno.EPERM, "Operation not permitted")
+
+    if request.param == "no links":
+        monkeypatch.setattr(os, "link", refuse)
+    write_files(tmp_path / "out", OLD)
+    return tmp_path / "out"
+
+
+def test_a_change_is_made_whole_and_leaves_nothing_else(folder):
+    change(folder)
+    assert contents(folder) == NEW and not list(folder.glob(".*"))
+
+
+@pytest.mark.parametrize("locked", ["a.csv", "same.csv", "1.csv", "gone.csv"])
+def test_a_file_that_cannot_be_replaced_is_named_and_all_stay_old(folder, monkeypatch, locked):
+    def open_in_excel(path):
+        if path.name == locked:
+            raise PermissionError(errno.EACCES, "Access is denied")
+
+    at_each_step(monkeypatch, open_in_excel)
+    with pytest.raises(BenchError, match=f"{locked}: Access is denied. Close any program"):
+        change(folder)
+    assert contents(folder) == OLD
+
+
+def test_a_kill_at_any_step_even_of_the_recovery_is_undone(folder, tmp_path, monkeypatch):
+    killed = []
+
+    def copy_of(source):
+        return lambda _: killed.append(shutil.copytree(source, tmp_path / str(len(killed))))
+
+    with monkeypatch.context() as patch:
+        at_each_step(patch, copy_of(folder))
+        change(folder)
+    with monkeypatch.context() as patch:
+        at_each_step(patch, copy_of(last := killed[-1]))
+        recover(last)
+    assert len(killed) > 7
+    for copy in killed:
+        recover(copy)
+        assert contents(copy) == OLD
+
+
+def test_recovery_removes_only_our_temporary_files(tmp_path):
+    mine = {".thesis.partial": b"1", f".{'z' * 32}.partial": b"2", ".chapter.partial/a": b"3"}
+    write_files(tmp_path, mine | {f".{'a' * 32}.partial": b"", f".{'b' * 32}.partial/0.new": b""})
+    recover(tmp_path)
+    assert contents(tmp_path) == mine
+
+
+@pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "No space left"), KeyboardInterrupt()])
+def test_a_failure_while_writing_changes_nothing(folder, failure):
+    def pieces():
+        yield b"some"
+        raise failure
+
+    with pytest.raises(type(failure)):
+        write_files(folder, {"a.csv": b"new a", "large.csv": pieces()})
+    assert contents(folder) == OLD
+
+
+def test_a_large_file_is_streamed(tmp_path):
+    tracemalloc.start()
+    write_files(tmp_path, {"large.csv": (bytes(1 << 18) for _ in itertools.repeat(None, 100))})
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (tmp_path / "large.csv").stat().st_size == 100 << 18 and peak < 5 << 20
