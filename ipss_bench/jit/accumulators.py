@@ -6,12 +6,13 @@ One vector addition serves any number of terms, where a loop over them costs a l
 from typing import Any
 
 from llvmlite import ir
-from numba.core import types
+from numba.core import cgutils, types
 from numba.core.errors import TypingError
 from numba.extending import intrinsic
 
+from ipss_bench.jit.arithmetic import NUMBER, nan_if
+
 MOST_TERMS = 31
-_NUMBER = types.Integer | types.Float | types.Boolean
 
 
 def _width(terms: Any) -> int:
@@ -29,32 +30,36 @@ def _add_at(builder: Any, pointer: Any, vector: Any) -> None:
 
 
 @intrinsic
-def as_floats(typing: Any, terms: Any) -> Any:
-    """What `terms` returned, as a tuple of floats."""
-    kinds = list(terms) if isinstance(terms, types.BaseTuple) else [terms]
-    if len(kinds) > MOST_TERMS or not all(isinstance(kind, _NUMBER) for kind in kinds):
+def as_floats(typing: Any, result: Any) -> Any:
+    """What `terms` returned, as a tuple of floats. The first is NaN if they are undefined."""
+    terms = result[0]
+    is_tuple = isinstance(terms, types.BaseTuple)
+    kinds = list(terms) if is_tuple else [terms]
+    if len(kinds) > MOST_TERMS or not all(isinstance(kind, NUMBER) for kind in kinds):
         raise TypingError(f"terms must return a tuple of at most {MOST_TERMS} numbers, such as (r.x * r.y,)")
     floats = types.UniTuple(types.float64, len(kinds))
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        is_tuple = isinstance(terms, types.BaseTuple)
-        parts = [builder.extract_value(values[0], n) if is_tuple else values[0] for n in range(len(kinds))]
-        parts = [
-            context.cast(builder, part, kind, types.float64) for part, kind in zip(parts, kinds, strict=True)
-        ]
+        value, undefined = cgutils.unpack_tuple(builder, values[0])
+        pairs = zip(cgutils.unpack_tuple(builder, value) if is_tuple else [value], kinds, strict=True)
+        parts = [context.cast(builder, *pair, types.float64) for pair in pairs]
+        parts[:1] = [nan_if(builder, undefined, part) for part in parts[:1]]
         return context.make_tuple(builder, floats, parts)
 
-    return floats(terms), emit
+    return floats(result), emit
 
 
 @intrinsic
-def as_float(typing: Any, value: Any) -> Any:
-    """What `finish` returned, as a float."""
-    if not isinstance(value, _NUMBER):
+def as_float(typing: Any, result: Any) -> Any:
+    """What `finish` returned, as a float. It is NaN if undefined."""
+    if not isinstance(result[0], NUMBER):
         raise TypingError("finish must return one number on every path; return 0.0 for not neighbours")
-    return types.float64(value), lambda context, builder, _, values: context.cast(
-        builder, values[0], value, types.float64
-    )
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        value, undefined = cgutils.unpack_tuple(builder, values[0])
+        return nan_if(builder, undefined, context.cast(builder, value, result[0], types.float64))
+
+    return types.float64(result), emit
 
 
 @intrinsic

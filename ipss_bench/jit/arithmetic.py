@@ -1,183 +1,173 @@
-"""Compiles a measure's functions so that their arithmetic means what its author expects.
+"""Compiles a measure's functions so that their arithmetic means what it does in Python.
 
-Left to numba, `1 / (1 + 1 / 0)` is 0 and `3 ** -1` is 0. Here a division by zero gives NaN, which `min` and
-`max` pass on; a function that branches on a NaN, or takes `//` or `%` by zero, returns NaN; and so the pair
-ends as not neighbours. A power is taken in floats.
+Left to numba, `1 / (1 + 1 / 0)` is 0 and `3 ** -1` is 0. Here a power is taken in floats, and every function
+returns its result with a flag, `undefined`. A division by zero sets the flag, and so does a root or a
+logarithm of a negative number. Callers pass it on, and in the end it makes the pair not neighbours.
 """
 
-import builtins
+import math
 import operator
 from collections.abc import Callable
-from math import nan
-from pathlib import Path
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numba
 from numba.core import ir, types
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
-from numba.core.ir_utils import build_definitions
-from numba.core.untyped_passes import IRProcessing
+from numba.core.ir_utils import build_definitions, get_definition, guard
+from numba.core.untyped_passes import InlineClosureLikes
 from numba.extending import intrinsic
 
-_NUMBER = types.Integer | types.Float | types.Boolean
+NUMBER = types.Integer | types.Float | types.Boolean
+_PARTIAL_FUNCTIONS = (math.sqrt, math.log, math.log2, math.log10, math.log1p, math.acos, math.asin, math.pow)
 
 
-def _on_numbers(result: Any, emit_for: Callable[..., Any], otherwise: Any = None) -> Any:
-    """A function of two numbers, as floats. Given an array it returns `otherwise`, or else its first."""
+def _check(fails: Callable[..., Any]) -> Any:
+    """A function of the flag and two operands, which gives the new flag. Arrays follow NumPy's rules."""
 
     @intrinsic
-    def apply(typing: Any, a: Any, b: Any) -> Any:
-        are_numbers = isinstance(a, _NUMBER) and isinstance(b, _NUMBER)
-
+    def check(typing: Any, undefined: Any, a: Any, b: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            if are_numbers:
-                pairs = zip(values, (a, b), strict=True)
-                return emit_for(builder, *(context.cast(builder, *pair, types.float64) for pair in pairs))
-            if otherwise is not None:
-                return context.get_constant(result, otherwise)
-            context.nrt.incref(builder, a, values[0])
-            return values[0]
+            if not (isinstance(a, NUMBER) and isinstance(b, NUMBER)):
+                return values[0]
+            pairs = zip(values[1:], (a, b), strict=True)
+            floats = [context.cast(builder, *pair, types.float64) for pair in pairs]
+            return builder.or_(values[0], fails(builder, *floats))
 
-        return (result if are_numbers or otherwise is not None else a)(a, b), emit
+        return types.boolean(types.boolean, a, b), emit
 
-    return apply
+    return check
 
 
-def _is_zero(builder: Any, x: Any) -> Any:
-    return builder.fcmp_ordered("==", x, x.type(0))
+def nan_if(builder: Any, undefined: Any, value: Any) -> Any:
+    return builder.select(undefined, value.type(math.nan), value)
 
 
-def _nan_where(builder: Any, condition: Any, x: Any) -> Any:
-    return builder.select(condition, x.type(nan), x)
+def _is(builder: Any, x: Any, relation: str) -> Any:
+    return builder.fcmp_ordered(relation, x, x.type(0))
 
 
-def _safe_base(builder: Any, base: Any, power: Any) -> Any:
-    divides = builder.fcmp_ordered("<", power, power.type(0))
-    return _nan_where(builder, builder.and_(divides, _is_zero(builder, base)), base)
-
-
-_as_base = _on_numbers(types.float64, _safe_base)
-_as_divisor = _on_numbers(types.float64, lambda builder, x, _: _nan_where(builder, _is_zero(builder, x), x))
-_by_zero = _on_numbers(types.boolean, lambda builder, _, x: _is_zero(builder, x), False)
-_unordered = _on_numbers(types.boolean, lambda builder, a, b: builder.fcmp_unordered("uno", a, b), False)
-
-# The operand to replace, the other one, and the replacement.
-_GUARDS = {operator.truediv: ("rhs", "lhs", _as_divisor), operator.pow: ("lhs", "rhs", _as_base)}
-# Operations whose result cannot carry a NaN, and the test for when it should have.
-_SPOILERS = {
-    **dict.fromkeys((operator.floordiv, operator.mod), _by_zero),
-    **dict.fromkeys((operator.lt, operator.le, operator.gt, operator.ge), _unordered),
+_check_divisor = _check(lambda builder, _, divisor: _is(builder, divisor, "=="))
+_check_power = _check(
+    lambda builder, base, power: builder.and_(_is(builder, base, "=="), _is(builder, power, "<"))
+)
+_check_result = _check(lambda builder, a, b: builder.fcmp_unordered("uno", a, b))
+_CHECKS = {
+    **dict.fromkeys((operator.truediv, operator.floordiv, operator.mod), _check_divisor),
+    operator.pow: _check_power,
 }
 
 
-def _spoiler(spoilable: Any) -> Any:
-    """A function of a result and a flag. Numbers of these kinds become floats, and NaN if the flag is set."""
+@intrinsic
+def _as_base(typing: Any, undefined: Any, base: Any) -> Any:
+    """The base of a power as a float. It is NaN once the flag is set, since numba may raise for a zero."""
+    kind = types.float64 if isinstance(base, NUMBER) else base
 
-    def widened(kind: Any) -> Any:
-        if isinstance(kind, types.BaseTuple) and not isinstance(kind, types.BaseNamedTuple):
-            return types.Tuple([widened(part) for part in kind])
-        return types.float64 if isinstance(kind, spoilable) else kind
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        context.nrt.incref(builder, kind, values[1])
+        return nan_if(builder, *values) if kind == types.float64 else values[1]
 
-    @intrinsic
-    def apply(typing: Any, result: Any, spoilt: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            def changed(value: Any, kind: Any) -> Any:
-                if isinstance(kind, types.BaseTuple):
-                    parts = [changed(builder.extract_value(value, n), part) for n, part in enumerate(kind)]
-                    return context.make_tuple(builder, kind, parts)
-                return _nan_where(builder, values[1], value) if kind == types.float64 else value
-
-            context.nrt.incref(builder, result, values[0])
-            return changed(context.cast(builder, values[0], result, widened(result)), widened(result))
-
-        return widened(result)(result, types.boolean), emit
-
-    return apply
+    return kind(types.boolean, kind), emit
 
 
-@numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)
-def _least(a: Any, b: Any) -> Any:
-    return b if b < a or b != b else a
+@intrinsic
+def _received(typing: Any, undefined: Any, function: Any, result: Any) -> Any:
+    """A call's own result, and the caller's new flag. Only a helper returns a flag."""
+    is_helper = isinstance(function, types.Dispatcher)
+    kind = result if is_helper else types.Tuple((result, types.boolean))
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        context.nrt.incref(builder, result, values[2])
+        if not is_helper:
+            return context.make_tuple(builder, kind, [values[2], values[0]])
+        return builder.insert_value(values[2], builder.or_(values[0], builder.extract_value(values[2], 1)), 1)
+
+    return kind(types.boolean, function, result), emit
 
 
-@numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)
-def _greatest(a: Any, b: Any) -> Any:
-    return b if b > a or b != b else a
-
-
-def _call(scope: ir.Scope, function: Any, arguments: list[ir.Var], body: list[ir.Stmt], at: ir.Loc) -> ir.Var:
-    callee, result = scope.make_temp(at), scope.make_temp(at)
-    body.append(ir.Assign(ir.Global("guard", function, at), callee, at))
-    body.append(ir.Assign(ir.Expr.call(callee, arguments, (), at), result, at))
-    return result
+def _constant(function_ir: Any, variable: ir.Var) -> Any:
+    """The global or the module's attribute that a variable holds, or None."""
+    found = guard(get_definition, function_ir, variable)
+    if isinstance(found, ir.Global | ir.FreeVar):
+        return found.value
+    if isinstance(found, ir.Expr) and found.op == "getattr":
+        owner = _constant(function_ir, found.value)
+        return getattr(owner, found.attr, None) if isinstance(owner, ModuleType) else None
+    return None
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
-class _GuardOperands(FunctionPass):
-    _name = "ipss_bench_guard_operands"
+class _TrackUndefined(FunctionPass):
+    _name = "ipss_bench_track_undefined"
 
     def __init__(self) -> None:
         super().__init__()
 
     def run_pass(self, state: Any) -> bool:
-        extremes: dict[str, Any] = {}
-        # Our own functions pass a NaN on as they are written, and the checks would slow them by up to half.
-        is_ours = Path(state.func_ir.loc.filename).is_relative_to(Path(__file__).parents[1] / "similarity")
-        entry = state.func_ir.blocks[min(state.func_ir.blocks)]
-        spoilt = entry.scope.redefine("ipss_bench_spoilt", entry.loc)
-        entry.body.insert(0, ir.Assign(ir.Const(False, entry.loc), spoilt, entry.loc))
-        for block in state.func_ir.blocks.values():
-            body: list[ir.Stmt] = []
-            for statement in block.body:
-                value: Any = getattr(statement, "value", None)
-                at = statement.loc
-                kind = value.op if isinstance(value, ir.Expr) else None
-                if isinstance(value, ir.Global) and (
-                    value.value is builtins.min or value.value is builtins.max
-                ):
-                    extremes[statement.target.name] = _least if value.value is builtins.min else _greatest
-                elif kind == "call" and value.func.name in extremes and len(value.args) > 1:
-                    statement.value = value.args[0]
-                    for argument in value.args[1:]:
-                        pair = [statement.value, argument]
-                        statement.value = _call(block.scope, extremes[value.func.name], pair, body, at)
-                elif kind in ("binop", "inplace_binop"):
-                    operation = value.fn if kind == "binop" else value.immutable_fn
-                    if operation in _GUARDS:
-                        side, other, guard = _GUARDS[operation]
-                        operands = [getattr(value, side), getattr(value, other)]
-                        setattr(value, side, _call(block.scope, guard, operands, body, at))
-                    elif operation in _SPOILERS and not is_ours:
-                        now = _call(block.scope, _SPOILERS[operation], [value.lhs, value.rhs], body, at)
-                        body.append(ir.Assign(ir.Expr.binop(operator.or_, spoilt, now, at), spoilt, at))
-                elif kind == "cast":  # what a `return` returns
-                    value.value = _call(block.scope, state.pipeline.spoiler, [value.value, spoilt], body, at)
-                body.append(statement)
-            block.body = body
-        state.func_ir._definitions = build_definitions(state.func_ir.blocks)
+        blocks = state.func_ir.blocks
+        entry = blocks[min(blocks)]
+        flag = entry.scope.redefine("ipss_bench_undefined", entry.loc)
+        entry.body.insert(0, ir.Assign(ir.Const(False, entry.loc), flag, entry.loc))
+        state.func_ir._definitions = build_definitions(blocks)
+        for block in blocks.values():
+            statements, block.body = block.body, []
+            for statement in statements:
+                _Rewriter(block, flag, statement.loc).add(statement, state.func_ir)
+        state.func_ir._definitions = build_definitions(blocks)
         return True
 
 
-class _HelperCompiler(CompilerBase):
-    spoiler = _spoiler(types.Float)  # a helper's integer may be wanted as an index
+class _Rewriter:
+    """Appends one statement to a block, with the checks that it needs."""
 
+    def __init__(self, block: ir.Block, flag: ir.Var, at: ir.Loc) -> None:
+        self._block, self._flag, self._at = block, flag, at
+
+    def add(self, statement: Any, function_ir: Any) -> None:
+        value, flag, at = getattr(statement, "value", None), self._flag, self._at
+        kind = value.op if isinstance(value, ir.Expr) else None
+        if kind in ("binop", "inplace_binop"):
+            operation = value.fn if kind == "binop" else value.immutable_fn
+            if operation in _CHECKS:
+                self._call(_CHECKS[operation], flag, value.lhs, value.rhs, into=flag)
+            if operation is operator.pow:
+                value.lhs = self._call(_as_base, flag, value.lhs)
+        elif kind == "call":
+            callee = _constant(function_ir, value.func)
+            if any(callee is function for function in _PARTIAL_FUNCTIONS):
+                statement.value = result = self._assign(value)
+                self._call(_check_result, flag, result, result, into=flag)
+            elif callee is None or hasattr(callee, "py_func"):
+                both = self._call(_received, flag, value.func, self._assign(value))
+                self._assign(ir.Expr.static_getitem(both, 1, None, at), flag)
+                statement.value = ir.Expr.static_getitem(both, 0, None, at)
+        elif kind == "cast":  # what a `return` returns
+            value.value = self._assign(ir.Expr.build_tuple([value.value, flag], at))
+        self._block.body.append(statement)
+
+    def _assign(self, value: Any, into: ir.Var | None = None) -> ir.Var:
+        target = into or self._block.scope.make_temp(self._at)
+        self._block.body.append(ir.Assign(value, target, self._at))
+        return target
+
+    def _call(self, function: Any, *arguments: ir.Var, into: ir.Var | None = None) -> ir.Var:
+        callee = self._assign(ir.Global("check", function, self._at))
+        return self._assign(ir.Expr.call(callee, list(arguments), (), self._at), into)
+
+
+class _Compiler(CompilerBase):
     def define_pipelines(self) -> list[Any]:
         pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
-        pipeline.add_pass_after(_GuardOperands, IRProcessing)
+        pipeline.add_pass_after(_TrackUndefined, InlineClosureLikes)
         pipeline.finalize()
         return [pipeline]
 
 
-class _Compiler(_HelperCompiler):
-    spoiler = _spoiler(_NUMBER)
-
-
-def compile_plain(function: FunctionType, is_helper: bool = True) -> Any:
+def compile_plain(function: FunctionType) -> Any:
     return numba.njit(
         function,
-        pipeline_class=_HelperCompiler if is_helper else _Compiler,
+        pipeline_class=_Compiler,
         error_model="numpy",
         boundscheck=True,
         _nrt=True,

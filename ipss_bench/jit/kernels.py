@@ -1,47 +1,28 @@
 """What every compiled kernel shares."""
 
-import hashlib
 from collections.abc import Callable
-from functools import cache
 from math import prod
-from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 from numba.extending import intrinsic
+
+from ipss_bench.jit.cache import KernelCache
+
+NUMBA_VERSION = numba.__version__
 
 # Kernels allocate nothing, so they can do without reference counts, whose atomic updates would cost more
 # than an inner loop's work.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
-@cache
-def _folder_digest(folder: Path) -> str:
-    sources = [*sorted(folder.glob("*.py")), *sorted(Path(__file__).parent.glob("*.py"))]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-
-
-class _Cache(FunctionCache):
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        """numba watches only a kernel's own file, but kernels take in helpers from the files beside it."""
-        folder = Path(self._py_func.__code__.co_filename).parent
-        return super()._index_key(signature, codegen), _folder_digest(folder)
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """numba would first import its whole compiler and much of SciPy, which cached code never uses."""
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
-
-
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], save: bool = True, reuse: bool = True) -> Any:
     """Compiled on first use and cached on disk. It releases the GIL, so plain threads run it in parallel."""
     dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
-    dispatcher._cache = _Cache(function)
+    if save:
+        dispatcher._cache = KernelCache(function, reuse)
     return dispatcher
 
 

@@ -1,28 +1,27 @@
 """Binds the driver to one measure's functions, and words their failures for their author."""
 
-import hashlib
 import inspect
-import linecache
 import re
 import threading
 import traceback
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from types import FunctionType
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
-from numba.core.errors import NumbaWarning
 
 from ipss_bench.data.ratings import Scale
 from ipss_bench.errors import InputError
 from ipss_bench.jit.arithmetic import compile_plain
 from ipss_bench.jit.kernels import kernel
 from ipss_bench.similarity import driver
+from ipss_bench.similarity.fingerprint import fingerprint
 from ipss_bench.similarity.measure import CoRating, Finish, Item, Pair, Terms, User, Value
 from ipss_bench.similarity.snapshot import Snapshot
+from ipss_bench.similarity.user_code import error_at
 
 _ITEM_FIELDS = {"i", "j", "x_residual", "y_residual"}
 _ARGUMENTS = {"terms": ("r",), "finish": ("sums", "pair")}
@@ -51,36 +50,49 @@ _REASONS = (
 
 _lock = threading.Lock()
 _programs: dict[str, "Program"] = {}
+_afresh = False
 
-# A measure that reads a very large array cannot be cached, which costs time but is no fault.
-warnings.filterwarnings("ignore", "Cannot cache compiled function", NumbaWarning)
+
+def compile_afresh() -> None:
+    """From now on this process compiles users' measures itself, and replaces what earlier runs cached."""
+    global _afresh
+    with _lock:
+        _afresh = True
+        _programs.clear()
 
 
 class Program:
-    """The driver's two kernels for one `terms` and one `finish`."""
+    """The driver's two kernels for one `terms` and one `finish`. With no fingerprint, they are not saved."""
 
-    def __init__(self, terms: Snapshot, finish: Snapshot, fingerprint: str) -> None:
-        self.fingerprint = fingerprint
-        self.reads_items = bool(terms.names.keys() & _ITEM_FIELDS)
-        self.reads_user = "user" in terms.names
-        self.snapshots = {"terms": terms, "finish": finish}
+    def __init__(self, snapshots: dict[str, Snapshot], fingerprint: str | None) -> None:
+        self.snapshots = snapshots
+        self.reads_items = bool(snapshots["terms"].names.keys() & _ITEM_FIELDS)
+        self.reads_user = "user" in snapshots["terms"].names
         for role, arguments in _ARGUMENTS.items():
             try:
-                inspect.signature(self.snapshots[role].function.py_func).bind(*arguments)
+                inspect.signature(snapshots[role].copies[0]).bind(*arguments)
             except TypeError:
                 problem = f"has the wrong arguments here; write {role}({', '.join(arguments)})"
                 raise _error(self._start(role), problem) from None
-        scope = vars(driver) | {
-            role: compile_plain(snapshot.function.py_func, is_helper=False)
-            for role, snapshot in self.snapshots.items()
-        }
+        # Cached code from different processes meets in one symbol table, where equal names would be confused.
+        suffix = fingerprint or uuid4().hex
+        for number, copy in enumerate(self._copies()):
+            copy.__qualname__ = f"{copy.__name__}_{suffix}_{number}"
+        scope = vars(driver) | {role: snapshot.function for role, snapshot in snapshots.items()}
+        is_built_in = all(Path(file).is_relative_to(Path(__file__).parent) for file in self._files())
 
         def bind(function: Callable[..., Any]) -> Any:
             copy = FunctionType(function.__code__, scope)
-            copy.__qualname__ = f"{function.__name__}_{fingerprint}"  # names the file in numba's cache
-            return kernel(copy)
+            copy.__qualname__ = f"{function.__name__}_{suffix}"
+            return kernel(copy, save=fingerprint is not None, reuse=is_built_in or not _afresh)
 
         self.tabulate, self.fill_rows = bind(driver.tabulate), bind(driver.fill_rows)
+
+    def _copies(self) -> list[FunctionType]:
+        return [copy for snapshot in self.snapshots.values() for copy in snapshot.copies]
+
+    def _files(self) -> set[str]:
+        return {copy.__code__.co_filename for copy in self._copies()}
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -98,7 +110,7 @@ class Program:
     def _failure_to_compile(self, text: str) -> InputError:
         text = re.sub(r"\x1b\[[\d;]*m", "", text)
         reason, snapshots = _reason(text), self.snapshots.values()
-        files = {Path(file).name: file for snapshot in snapshots for file in snapshot.files}
+        files = {Path(file).name: file for file in self._files()}
         found = re.findall(r'File "([^"\n]+)", line (\d+)| (?:at|from) ([^\n]+) \((\d+)\)', text)
         places = [(files[name], int(b or d)) for a, b, c, d in found if (name := Path(a or c).name) in files]
         # numba gives no line for a name that is missing.
@@ -114,7 +126,7 @@ class Program:
     def _failure_to_run(self, error: Exception, last: traceback.FrameSummary) -> InputError:
         """Compiled code remembers the line of a `raise` or an `assert`, but not that of a bad index."""
         problem = f"raised {type(error).__name__}: {error}".rstrip(": .")
-        if any(last.filename in snapshot.files for snapshot in self.snapshots.values()):
+        if last.filename in self._files():
             return _error((last.filename, last.lineno or 0), problem)
         (file, terms), (_, finish) = map(self._start, _ARGUMENTS)
         return InputError(
@@ -122,15 +134,12 @@ class Program:
         )
 
     def _start(self, role: str) -> tuple[str, int]:
-        code = self.snapshots[role].function.py_func.__code__
+        code = self.snapshots[role].copies[0].__code__
         return code.co_filename, code.co_firstlineno
 
 
 def _error(place: tuple[str, int], problem: str) -> InputError:
-    file, line = place
-    linecache.checkcache(file)
-    source = linecache.getline(file, line).strip()
-    return InputError(f"{file}, line {line}: the measure {problem}.\n    {source}".rstrip())
+    return error_at(*place, f"the measure {problem}")
 
 
 def _reason(text: str) -> str:
@@ -143,16 +152,17 @@ def _reason(text: str) -> str:
 
 
 def program_for(terms: Terms, finish: Finish) -> Program:
-    snapshots = Snapshot(terms, compile_plain), Snapshot(finish, compile_plain)
+    snapshots = {"terms": Snapshot(terms, compile_plain), "finish": Snapshot(finish, compile_plain)}
     # Compiled code holds the lines of its raises, so it cannot be reused once they move.
-    identity = repr([(snapshot.fingerprint, snapshot.raises) for snapshot in snapshots])
-    fingerprint = hashlib.sha256(identity.encode()).hexdigest()[:24]
+    key = fingerprint([(snapshot.function, snapshot.raises) for snapshot in snapshots.values()])
+    if key is None:
+        return Program(snapshots, None)
     with _lock:
-        known = _programs.get(fingerprint)
+        known = _programs.get(key)
         # The code may have moved since, and its errors must name today's lines.
         if known is None or not known.fill_rows.signatures:
-            known = _programs[fingerprint] = Program(*snapshots, fingerprint)
-        known.snapshots = dict(zip(_ARGUMENTS, snapshots, strict=True))
+            known = _programs[key] = Program(snapshots, key)
+        known.snapshots = snapshots
         return known
 
 

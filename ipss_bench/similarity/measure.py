@@ -96,6 +96,16 @@ class Measure:
                     f"the parameter {name!r} needs a plain name and a number or text as its default."
                 )
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        from ipss_bench.similarity.pickling import reduce_measure
+
+        return reduce_measure(self)
+
+    def __deepcopy__(self, memo: Any = None) -> Measure:
+        return self
+
+    __copy__ = __deepcopy__
+
     def readings(self) -> dict[str, list[Value]]:
         """Every value of each parameter that is a choice rather than a number."""
         readings: dict[str, list[Value]] = {
@@ -114,9 +124,8 @@ class Measure:
                 raise InputError(f"{name} must be true or false, not {value!r}.")
         elif isinstance(default, str):
             if allowed and value not in allowed:
-                raise InputError(
-                    f"{name}: {value!r} is not one of {allowed}. {nearest(value, map(str, allowed))}"
-                )
+                hint = nearest(value, map(str, allowed), listing=False)
+                raise InputError(f"{name}: {value!r} is not one of {allowed}. {hint}".strip())
             if not isinstance(value, str):
                 raise InputError(f"{name} must be text, not {value!r}.")
         elif isinstance(value, bool) or not isinstance(value, Real) or not isfinite(value):

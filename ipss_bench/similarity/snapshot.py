@@ -1,118 +1,99 @@
-"""Freezes a measure's functions with all that they read, and fingerprints them.
-
-numba's cache notices edits to one file only. Naming the compiled code after the fingerprint makes an edit
-to any helper or constant, in a file or a notebook, compile afresh.
-"""
+"""Copies a measure's functions with all that they read, so that a later edit cannot reach the compiler."""
 
 import builtins
 import dis
-import hashlib
-import pickle
 import sys
-from collections.abc import Callable, Iterator
-from types import CellType, CodeType, FunctionType, ModuleType
+from collections.abc import Callable, Mapping
+from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
-_LIBRARIES = {"numpy", "numba", "pandas", "scipy", "sklearn", "torch", *sys.stdlib_module_names}
+from ipss_bench.jit.bytecode import globals_read, instructions, names_in
+from ipss_bench.similarity.user_code import is_library
 
-
-def _is_library(module_name: str | None) -> bool:
-    return (module_name or "").partition(".")[0] in _LIBRARIES
-
-
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _nested(constant)
+Place = tuple[str, int]  # a file and a line
+_NUMERIC_LIBRARIES = {"numpy", "numba", "pandas", "scipy", "sklearn", "torch"}
 
 
 class Snapshot:
     """A private copy of `function`, in which `wrap` has been applied to it and to every helper it reaches."""
 
-    def __init__(self, function: Callable[..., Any], wrap: Callable[[FunctionType], Any]) -> None:
-        self.names: dict[str, tuple[str, int]] = {}  # where each global and attribute is first mentioned
-        self.files: set[str] = set()
-        self.raises: list[tuple[str, int]] = []  # where each `raise` and `assert` is
+    def __init__(self, function: Callable[..., Any], wrap: Callable[[Any], Any] = lambda copy: copy) -> None:
+        self.names: dict[str, Place] = {}  # where each global and attribute is first mentioned
+        self.raises: list[Place] = []  # where each `raise` and `assert` is
+        self.copies: list[FunctionType] = []
         self._wrap = wrap
-        self._hash = hashlib.sha256()
-        self._copies: dict[FunctionType, tuple[FunctionType, Any]] = {}
-        self.function = self._freeze(function, [])
-        self.fingerprint = self._hash.hexdigest()[:24]
-        # Cached code from different processes meets in one symbol table, where equal names would be confused.
-        for number, (copy, _) in enumerate(self._copies.values()):
-            copy.__qualname__ = f"{copy.__name__}_{self.fingerprint}_{number}"
+        self._wrapped: dict[FunctionType, Any] = {}
+        self.function = self._freeze_function(getattr(function, "py_func", function))
 
-    def _record(self, *facts: object) -> None:
-        self._hash.update(repr(facts).encode())
+    @property
+    def fingerprint(self) -> str:
+        from uuid import uuid4
+
+        from ipss_bench.similarity.fingerprint import fingerprint
+
+        return fingerprint(self.function) or uuid4().hex
 
     def _freeze(self, value: Any, names: list[str]) -> Any:
+        """`names` are the attributes that the code may read."""
         value = getattr(value, "py_func", value) if callable(value) else value
-        if isinstance(value, FunctionType) and not _is_library(value.__module__):
-            return self._freeze_function(value)
-        if isinstance(value, ModuleType):
-            return self._freeze_module(value, names)
-        if isinstance(value, np.ndarray):
-            self._record(value.dtype.descr, value.shape, hashlib.sha256(value.tobytes()).digest())
-            return value.copy()
-        if isinstance(value, list):
-            value = tuple(value)  # numba reads no global lists, and a frozen copy loses nothing
-        if isinstance(value, tuple):
-            self._record(len(value), getattr(value, "_fields", None))
+        if isinstance(value, FunctionType) and not _is_known_to_numba(value.__module__):
+            return self._wrapped.get(value) or self._freeze_function(value)
+        if _is_namespace(value):
+            copy = ModuleType(f"frozen {value.__name__}")  # under its own name it would pickle as an import
+            for name in names:
+                if hasattr(value, name):
+                    rest = [other for other in names if other != name]
+                    setattr(copy, name, self._freeze(getattr(value, name), rest))
+            return copy
+        if isinstance(value, list | tuple):  # numba reads no global lists, and a frozen copy loses nothing
             parts = [self._freeze(part, names) for part in value]
             if hasattr(value, "_fields"):
                 return type(value)(*parts)
             # Only a tuple of one type can be indexed by a variable.
             return tuple(map(float, parts) if set(map(type, parts)) == {int, float} else parts)
-        try:
-            self._record(pickle.dumps(value))
-        except (pickle.PicklingError, TypeError, AttributeError):
-            self._record(value)
-        return value
-
-    def _freeze_module(self, module: ModuleType, names: list[str]) -> ModuleType:
-        if _is_library(module.__name__):
-            self._record(module.__name__)
-            return module
-        copy = ModuleType(f"frozen {module.__name__}")  # under its own name, it would be pickled as an import
-        for name in names:
-            if name in vars(module):
-                self._record(name)
-                rest = [other for other in names if other != name]
-                setattr(copy, name, self._freeze(vars(module)[name], rest))
-        return copy
+        return value.copy() if isinstance(value, np.ndarray) else value
 
     def _freeze_function(self, function: FunctionType) -> Any:
-        if function in self._copies:
-            self._record(list(self._copies).index(function))
-            return self._copies[function][1]
-        codes = list(_nested(function.__code__))
-        names = sorted({name for code in codes for name in code.co_names})
-        file = function.__code__.co_filename
-        steps = [step for code in codes for step in dis.get_instructions(code)]
-        for step in steps:
-            place = file, step.positions and step.positions.lineno or 0
+        for step in instructions(function):
+            place = function.__code__.co_filename, step.positions and step.positions.lineno or 0
             if step.opcode in dis.hasname:
                 self.names.setdefault(step.argval, place)
             elif step.opname == "RAISE_VARARGS":
                 self.raises.append(place)
-        self.files.add(file)
-        for code in codes:
-            constants = [constant for constant in code.co_consts if not isinstance(constant, CodeType)]
-            self._record(code.co_code, constants, code.co_names, code.co_varnames, code.co_argcount)
-
+        names = names_in(function)
         scope: dict[str, Any] = {"__builtins__": builtins, "__name__": __name__}
         cells = tuple(CellType() for _ in function.__closure__ or ())
         copy = FunctionType(function.__code__, scope, function.__name__, None, cells)
         copy.__defaults__ = function.__defaults__ and self._freeze(function.__defaults__, names)
-        self._copies[function] = copy, self._wrap(copy)
-        # A notebook's own `x` or `i` has nothing to do with `r.x` or `r.i`.
-        read = {step.argval for step in steps if step.opname == "LOAD_GLOBAL"}
-        for name in sorted(read & function.__globals__.keys()):
-            self._record(name)
-            scope[name] = self._freeze(function.__globals__[name], names)
+        self.copies.append(copy)
+        self._wrapped[function] = self._wrap(copy)
+        scope |= {name: self._freeze(value, names) for name, value in globals_read(function).items()}
         for cell, original in zip(cells, function.__closure__ or (), strict=True):
             cell.cell_contents = self._freeze(original.cell_contents, names)
-        return self._copies[function][1]
+        return self._wrapped[function]
+
+
+def frozen(given: Any) -> Any:
+    """A copy of a function, or of each function in a mapping."""
+    if isinstance(given, Mapping):
+        return {key: frozen(function) for key, function in given.items()}
+    return given and Snapshot(given).function
+
+
+def _is_known_to_numba(module_name: str | None) -> bool:
+    """Other libraries' plain functions are compiled like a user's."""
+    package = (module_name or "").partition(".")[0]
+    return package in _NUMERIC_LIBRARIES | sys.stdlib_module_names and is_library(package)
+
+
+def _is_namespace(value: Any) -> bool:
+    """A module or a class of constants, of which numba can read a copy."""
+    if isinstance(value, ModuleType):
+        return not _is_known_to_numba(value.__name__)
+    return (
+        type(value) is type
+        and not issubclass(value, tuple | BaseException)
+        and not is_library(value.__module__)
+    )

@@ -1,19 +1,18 @@
 """Measures as researchers write them, mistakes included."""
 
 import importlib
-import os
 import py_compile
 import sys
 from math import exp, log, sqrt
 from pathlib import Path
-from textwrap import dedent
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import ipss_bench as ib
-from ipss_bench.execution.tasks import identity
+from ipss_bench.similarity.compiler import compile_afresh
+from ipss_bench.similarity.fingerprint import fingerprint
 from ipss_bench.similarity.lookup import find_measure
 from tests import reference
 from tests.small_folds import SmallFold, assert_same_similarities, engine_similarities, frame
@@ -41,19 +40,6 @@ def assert_agrees(measure, slow, fold=FOLD, **params):
     expected = reference.similarities(fold.training, slow, params)
     assert expected
     assert_same_similarities(engine_similarities(fold.ratings, measure, **params), expected)
-
-
-@pytest.fixture
-def write(tmp_path, monkeypatch):
-    """Writes a file in the working folder. Every version has the same time, as a quick edit may."""
-    monkeypatch.chdir(tmp_path)
-
-    def write(name, text):
-        Path(name).parent.mkdir(exist_ok=True)
-        Path(name).write_text(dedent(text))
-        os.utime(name, (1e9, 1e9))
-
-    return write
 
 
 def test_the_sample_measure_from_a_file(write, real):
@@ -148,9 +134,23 @@ def hidden_divisions(x, y, n):
     return total + (1.0 if ratio(1, n - 5) > 0 else 2.0) + 7 // (n - 6) + x % y
 
 
+def grade(gap):
+    return 1 if 1 / gap > 0.5 else 2
+
+
+def applied(function, value):
+    return function(value)
+
+
+def whole_numbers(n):
+    """None of these results could hold a NaN."""
+    return grade(n - 1) + int(9 / (n - 2)) ** 0 + (1 / (n - 3) != 7) + applied(grade, n - 4) + applied(abs, n)
+
+
 @pytest.mark.parametrize(
     ("terms", "finish"),
     [
+        (lambda r: 1, lambda sums, pair: whole_numbers(pair.n)),
         (lambda r: 1, lambda sums, pair: hidden_divisions(20, pair.i.count - 9, pair.n)),
         (lambda r: (1 if 1 / (r.x - r.y) > 0 else 2, r.x), lambda sums, pair: 1 + pair.n % (pair.n - 1)),
     ],
@@ -184,6 +184,7 @@ EDITED = {
     "mine.py": """
         from __future__ import annotations
         from dataclasses import dataclass
+        from enum import Enum
         import numpy as np, sibling
         from kit.parts import part
         from ipss_bench import Measure
@@ -192,11 +193,18 @@ EDITED = {
         class Notes:
             text: str = ""
 
+        class Power(Enum):
+            LOW = 1
+
+        class Settings:
+            OFFSET = 1
+
         CONSTANT, ARRAY, TUPLE = 1, np.array([1]), (1,)
         def helper(default=1): return default + 1
         def terms(r): return 1
         def finish(sums, pair):
-            return sums[0] / pair.n + CONSTANT + ARRAY[0] + TUPLE[0] + helper() + sibling.f() + part()
+            constants = CONSTANT + ARRAY[0] + TUPLE[0] + Power.LOW.value + Settings.OFFSET
+            return sums[0] / pair.n + constants + helper() + sibling.f() + part()
         m = Measure(terms, finish)
     """,
     "sibling.py": "VALUE = 1\ndef f(): return VALUE + 1",
@@ -204,6 +212,8 @@ EDITED = {
 }
 EDITS = [
     ("mine.py", "TUPLE = 1"),
+    ("mine.py", "LOW = 1"),
+    ("mine.py", "OFFSET = 1"),
     ("mine.py", "array([1"),
     ("mine.py", ", (1"),
     ("mine.py", "default=1"),
@@ -225,10 +235,10 @@ def edit(write):
 
 
 def test_every_edit_changes_the_measure(edit):
-    seen = [identity(find_measure("mine.py:m", Path())[1]) for _ in range(2)]
+    seen = [fingerprint(find_measure("mine.py:m", Path())[1]) for _ in range(2)]
     for name, old in EDITS:
         edit(name, old)
-        seen.append(identity(find_measure("mine.py:m", Path())[1]))
+        seen.append(fingerprint(find_measure("mine.py:m", Path())[1]))
     assert seen[0] == seen[1] and len(set(seen)) == 1 + len(EDITS)
 
 
@@ -239,13 +249,24 @@ def test_edits_are_seen_by_this_process_and_the_next(edit, cli, monkeypatch, req
     monkeypatch.syspath_prepend(".")
     imported = importlib.import_module("sibling")
     request.addfinalizer(lambda: sys.modules.pop("sibling"))
-    assert value() == 9
+    assert value() == 11
     edit("sibling.py", "VALUE = 1")
-    assert value() == 10 and sys.modules["sibling"] is imported
+    assert value() == 12 and sys.modules["sibling"] is imported
     edit("kit/parts.py", "return 1")
+    edit("mine.py", "LOW = 1")
     frame(FOLD.train).to_csv("ratings.csv", index=False)
     output = cli("similar", "ratings.csv", "--item", 5, "--measure", "mine.py:m").stdout
-    assert float(output.splitlines()[1].split(",")[1]) == 11
+    assert float(output.splitlines()[1].split(",")[1]) == 14
+
+
+def test_a_fresh_run_compiles_again(monkeypatch):
+    """A library's attribute is one thing that no fingerprint holds."""
+    monkeypatch.setattr("ipss_bench.similarity.compiler._afresh", False)
+    measure = ib.Measure(lambda r: (), lambda sums, pair: np.patched)
+    for value in 2.0, 3.0:
+        monkeypatch.setattr(np, "patched", value, raising=False)
+        compile_afresh()
+        assert set(engine_similarities(FOLD.ratings, measure).values()) == {value}
 
 
 def test_a_notebook_may_change_a_constant_after_defining_its_measure():
@@ -253,9 +274,9 @@ def test_a_notebook_may_change_a_constant_after_defining_its_measure():
     exec("h = 2\nmine = Measure(lambda r: (r.x,), lambda sums, pair: h + pair.i.count)", notebook)
     measure = notebook["mine"]
     assert_agrees(measure, lambda t, i, j, co: 2 + t.count(i))
-    before = identity(measure)
+    before = fingerprint(measure)
     exec("x, i, count = 1, open, {}", notebook)
-    assert identity(measure) == before
+    assert fingerprint(measure) == before
     exec("h = 3", notebook)
     assert_agrees(measure, lambda t, i, j, co: 3 + t.count(i))
     assert ib.run(FOLD.config(measures=[measure])).info["labels"] == ["mine"]

@@ -12,3 +12,7 @@ def _measures_in(module: ModuleType) -> dict[str, Measure]:
 
 PAPER_MEASURES = _measures_in(paper)
 MEASURES = PAPER_MEASURES | _measures_in(rivals) | _measures_in(ours)
+
+# What a run compares when its config names no measures, and which of them it tests the others against.
+DEFAULT_MEASURES = tuple(PAPER_MEASURES)
+DEFAULT_REFERENCE = "ipss"
