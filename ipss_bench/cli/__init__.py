@@ -1,9 +1,6 @@
 """The command line. Commands import what they need inside themselves, so `--help` is instant."""
 
-import atexit
-import gc
 import logging
-import os
 import sys
 
 import typer
@@ -24,12 +21,16 @@ for group in (experiments, results, data, recommender):
 
 def main() -> None:
     logging.basicConfig(format="%(message)s")
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # nothing here needs BLAS, and its idle threads spin
-    # Importing makes many objects and no garbage, so the collector would only keep walking them.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
     try:
         app()
-    except (BenchError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(getattr(error, "exit_status", 1))
+    except BenchError as error:
+        _fail(error)
+    except OSError as error:
+        _fail(BenchError(error))
+    except MemoryError as error:
+        _fail(BenchError(f"out of memory. {error}".strip()))
+
+
+def _fail(error: BenchError) -> None:
+    print(f"Error: {error}", file=sys.stderr)
+    sys.exit(error.exit_status)

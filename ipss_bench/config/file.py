@@ -9,7 +9,7 @@ import yaml
 
 from ipss_bench.config.settings import dataset_keys, split_keys
 from ipss_bench.errors import InputError, nearest
-from ipss_bench.util.plain_yaml import parse_yaml
+from ipss_bench.util.plain_yaml import AliasError, parse_yaml
 
 MOST_BYTES = 1 << 20
 _SHORT_FORMS = {"dataset": dataset_keys, "split": split_keys}
@@ -38,7 +38,7 @@ def read_config(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}, {_explain(error)}") from None
     except yaml.YAMLError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except (ValueError, RecursionError):
+    except ValueError:
         raise InputError(f"{path} is not plain YAML. Remove its tags and deep nesting.") from None
     if not isinstance(settings, dict):
         raise InputError(f"{path} must hold `key: value` lines, such as `dataset: ml-100k`.")
@@ -58,6 +58,8 @@ def _explain(error: yaml.MarkedYAMLError) -> str:
     text = mark.buffer or ""
     line = re.split("[\r\n\0]", text[mark.pointer - mark.column :])[0]
     advice = next(advice for slip, advice in _SLIPS.items() if re.search(slip, line))
+    if isinstance(error, AliasError):
+        advice = "Write the values out."
     if odd := re.search(r"(?m)(^ *|:|-)[^\S \t\r\n]", text):
         number = text.count("\n", 0, odd.end()) + 1
         return f"line {number}: a space here is not a plain space. Retype it."

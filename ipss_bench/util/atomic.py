@@ -12,6 +12,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from ipss_bench.errors import BenchError
+from ipss_bench.util.interrupts import cleaning_up_first
 
 Content = bytes | Iterable[bytes]  # a large file comes in pieces
 PARTIAL = ".partial"
@@ -85,12 +86,13 @@ class Transaction:
 @contextmanager
 def transaction(folder: Path) -> Iterator[Transaction]:
     change = Transaction(folder)
-    try:
-        yield change
-        change.commit()
-    finally:
-        with suppress(OSError):  # the first error is the one to report, and `recover` will try again
-            _undo(change.temporary)
+    with cleaning_up_first():
+        try:
+            yield change
+            change.commit()
+        finally:
+            with suppress(OSError):  # the first error is the one to report, and `recover` will try again
+                _undo(change.temporary)
 
 
 def recover(folder: Path) -> None:

@@ -1,6 +1,7 @@
 """YAML without its surprises: 010 is ten, 1e-3 is a number, a date is text, and no key is given twice."""
 
 import re
+from itertools import chain
 from typing import Any
 
 import yaml
@@ -11,6 +12,11 @@ _NUMBERS = {
     "float": r"[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|\.inf)$",
 }
 _TEXT_KEYS = ("label", "against")  # where `no` and `1.10` are names
+_MOST_EXPANDED = 1_500_000  # values and characters; more than a config of the largest size can spell out
+
+
+class AliasError(yaml.MarkedYAMLError):
+    """The document would not fit in memory."""
 
 
 class _Loader(yaml.SafeLoader):
@@ -20,6 +26,18 @@ class _Loader(yaml.SafeLoader):
         ]
         for first, rules in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        """Aliases can multiply a few bytes into billions of values, or make a list hold itself."""
+        waiting, size = [node], 0
+        while waiting:
+            inner = waiting.pop()
+            size += 1 + len(inner.value)
+            if size > _MOST_EXPANDED:
+                raise AliasError(problem="the aliases (*name) repeat too much", problem_mark=inner.start_mark)
+            if not isinstance(inner, yaml.ScalarNode):
+                waiting += chain(*inner.value) if isinstance(inner, yaml.MappingNode) else inner.value
+        return super().construct_document(node)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
@@ -42,4 +60,8 @@ _Loader.add_constructor(f"{_TAG}int", lambda _, node: int(node.value))
 
 
 def parse_yaml(text: str | bytes) -> Any:
-    return yaml.load(text, _Loader)
+    """Raises `YAMLError`, or `ValueError` for a tag or a depth that plain data does not have."""
+    try:
+        return yaml.load(text, _Loader)
+    except (RecursionError, LookupError, AttributeError, TypeError) as error:
+        raise ValueError(error) from None

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from ipss_bench.util.pool import Pool, completed
 from ipss_bench.util.resources import available_cores
 
 Value = TypeVar("Value")
@@ -31,7 +32,7 @@ def ahead(values: Iterator[Value]) -> Iterator[Value]:
 class Threads:
     def __init__(self, jobs: int | None = None) -> None:
         self.jobs = jobs or available_cores()
-        self._pool, self._process = ThreadPoolExecutor(self.jobs), os.getpid()
+        self._pool, self._process = Pool(self.jobs), os.getpid()
         self._callers: set[int] = set()
         self._stopped = False
 
@@ -48,17 +49,19 @@ class Threads:
         """Calls `work` on slices that cover `costs` in about equal shares."""
         total = int(costs.sum())
         tasks = min(total // _LEAST_TASK_COST, self.jobs * _TASKS_PER_THREAD, len(costs))
-        if self._stopped:
-            raise CancelledError
         # Callers that already fill the cores keep their data in their own caches. A fork has no threads.
         if tasks <= 1 or self.jobs <= len(self._callers) or os.getpid() != self._process:
-            work(slice(0, len(costs)))
+            self._do(work, slice(0, len(costs)))
             return
         cuts = np.searchsorted(np.cumsum(costs), np.arange(1, tasks) * (total / tasks))
         edges = sorted({0, *cuts.tolist(), len(costs)})
-        list(self._pool.map(work, [slice(*edge) for edge in pairwise(edges)]))
+        list(completed([self._pool.submit(self._do, work, slice(*edge)) for edge in pairwise(edges)]))
 
     def stop(self) -> None:
         """Drops the waiting tasks, which makes every `spread` under way raise."""
         self._stopped = True
-        self._pool.shutdown(wait=False, cancel_futures=True)
+
+    def _do(self, work: Callable[[slice], object], part: slice) -> None:
+        if self._stopped:
+            raise CancelledError
+        work(part)

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from ipss_bench.errors import InputError, nearest
-from ipss_bench.util.plain_yaml import parse_yaml
+from ipss_bench.util.plain_yaml import AliasError, parse_yaml
 from ipss_bench.util.strict import types_in
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -39,6 +39,8 @@ def _value(text: str) -> Any:
     """What is no YAML value, such as the separator `|`, stays as typed."""
     try:
         return text if re.fullmatch(r"[^\w~]|::", text) else parse_yaml(text)
+    except AliasError as error:
+        raise InputError(f"--set: {error.problem}. Write the values out.") from None
     except (yaml.YAMLError, ValueError):
         return text
 
