@@ -1,6 +1,7 @@
 """The commands that fetch and inspect ratings, and the reading options that other commands share."""
 
 import json
+import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -32,8 +33,8 @@ ReadingOption = Annotated[
     typer.Option(
         "--set",
         metavar="KEY=VALUE",
-        help="Any key of a config's dataset: scale, columns, layout, header, separator, encoding, sheet, "
-        "missing, decimal, dates, min_user_ratings, min_item_ratings.",
+        help="Any key of a config's dataset: scale, columns, rows, skip, header, separator, encoding, "
+        "sheet, missing, decimal, dates, min_user_ratings, min_item_ratings.",
     ),
 ]
 
@@ -94,4 +95,6 @@ def describe(
     from ipss_bench.data.description import description, description_text
 
     facts = description(load_from_command_line(source, columns, scale, assignments))
-    print(json.dumps(facts, indent=2) if as_json else description_text(facts))
+    text = json.dumps(facts, indent=2) if as_json else description_text(facts)
+    encoding = sys.stdout.encoding  # a pipe on Windows is cp1252, which lacks most of the world's letters
+    print(text.encode(encoding, "backslashreplace").decode(encoding))

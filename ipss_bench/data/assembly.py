@@ -6,24 +6,27 @@ import numpy as np
 
 from ipss_bench.data.ids import look_alikes
 from ipss_bench.data.options import ReadOptions
+from ipss_bench.data.outliers import check_size, check_totals, check_values
 from ipss_bench.data.ratings import Ratings, Scale
 from ipss_bench.data.readers.reading import Rows
+from ipss_bench.data.readers.times import finite_times
 from ipss_bench.errors import InputError
 from ipss_bench.util.log import note
 
 
-def sorted_ratings(rows: Rows, scale: tuple[float, float] | None) -> tuple[Ratings, np.ndarray]:
+def sorted_ratings(rows: Rows, options: ReadOptions) -> tuple[Ratings, np.ndarray]:
     """The ratings, repeats still among them, and the row that each was read from. Uses `rows` up."""
-    count = len(rows)
+    count, scale = len(rows), options.scale
     if scale is None:
-        scale = extremes(rows.values)
-        note(f"No `scale` is set, so it is the least and the greatest rating: {scale[0]:g} to {scale[1]:g}.")
+        check_values(rows.values, rows.place_of, options)
     user_ids, user = rows.users.resolve()
     item_ids, item = rows.items.resolve()
     for role, ids in ("user", user_ids), ("item", item_ids):
         if alike := look_alikes(ids):
             note(f"The {role}s {alike[0]!r} and {alike[1]!r} look alike, and are kept apart as typed.")
-    value, time = _joined(rows.values), _times(rows.times, count)
+    value, time = _joined(rows.values), None
+    if sum(map(len, rows.times)) == count:  # else there is no time column, or one in only one of two files
+        time = finite_times(_joined(rows.times))
     order = _pair_order(user, item, len(user_ids), len(item_ids))
     if order is not None:
         # One column at a time, so that no more than one is held twice.
@@ -32,13 +35,23 @@ def sorted_ratings(rows: Rows, scale: tuple[float, float] | None) -> tuple[Ratin
         value = value.take(order)
         time = None if time is None else time.take(order)
     ratings = Ratings(
-        user, item, value, user_ids, item_ids, Scale.between(*scale), time, reading=rows.reading
+        user,
+        item,
+        value,
+        user_ids,
+        item_ids,
+        Scale.between(*scale) if scale else Scale.of(value),
+        time,
+        reading=rows.reading,
+        scale_is_inferred=scale is None,
     )
+    check_size(ratings, rows.name)
+    if rows.has_summary_word:
+        check_totals(ratings, rows.name)
+    if scale is None:
+        low, high = ratings.scale[:2]
+        note(f"No `scale` is set. The ratings run from {low:g} to {high:g}; a model gets its training range.")
     return ratings, np.arange(count, dtype=np.int32) if order is None else order
-
-
-def extremes(parts: list[np.ndarray]) -> tuple[float, float]:
-    return float(min(part.min() for part in parts)), float(max(part.max() for part in parts))
 
 
 def repeats(ratings: Ratings) -> np.ndarray:
@@ -71,7 +84,7 @@ def merge_repeats(ratings: Ratings) -> tuple[Ratings, np.ndarray]:
     ratings.value[firsts] = np.clip(np.bincount(pair, values) / sizes, values[ends - sizes], values[ends - 1])
     rule = "the mean" if ratings.time is None else "the latest rating (the mean, if their times are equal)"
     note(f"Repeated pairs: {len(firsts):,}, in {len(firsts) + len(again):,} rows. Each keeps {rule}.")
-    return ratings.subset(keep), keep
+    return replace(ratings.subset(keep), scale=ratings.scale), keep
 
 
 def drop_sparse(ratings: Ratings, options: ReadOptions) -> tuple[Ratings, np.ndarray]:
@@ -100,6 +113,7 @@ def drop_sparse(ratings: Ratings, options: ReadOptions) -> tuple[Ratings, np.nda
     kept = ratings.subset(keep)
     return replace(
         kept,
+        scale=ratings.scale,
         user=(np.cumsum(of_user > 0, dtype=np.int32) - 1)[kept.user],
         item=(np.cumsum(of_item > 0, dtype=np.int32) - 1)[kept.item],
         user_ids=kept.user_ids[of_user > 0],
@@ -111,19 +125,6 @@ def _joined(parts: list[np.ndarray]) -> np.ndarray:
     whole = np.concatenate(parts)
     parts.clear()
     return whole
-
-
-def _times(parts: list[np.ndarray], count: int) -> np.ndarray | None:
-    if sum(map(len, parts)) != count:  # no time column, or one in only one of two files
-        return None
-    time = _joined(parts)
-    is_unknown = np.isnan(time)
-    if is_unknown.all():
-        return None
-    if is_unknown.any():
-        note(f"Ratings with no time, taken as the oldest: {is_unknown.sum():,}.")
-        time[is_unknown] = np.nextafter(np.nanmin(time), -np.inf)
-    return time
 
 
 def _pair_order(user: np.ndarray, item: np.ndarray, users: int, items: int) -> np.ndarray | None:

@@ -12,20 +12,36 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ipss_bench.errors import InputError
+from ipss_bench.util.spreadsheet import unguard
 
 _CANONICAL = r"^(0|-?[1-9][0-9]{0,18})$"
 _INTEGER = r"^[+-]?[0-9]{1,100}$"
 # How a float column writes an integer: 12.0, 1.2e+01.
 _WHOLE_FLOAT = r"^-?(0|[1-9][0-9]{0,18})(\.0+|(\.[0-9]{1,20})?[eE]\+[0-9]{1,2})?$"
+_SCIENTIFIC = re.compile(r"[1-9](?:[.,](\d+))?[eE]\+(\d\d)")
 _INT64 = range(-(2**63), 2**63)
 
 
-def tidy(texts: pa.Array) -> pa.Array:
-    """Removes the differences that nobody can see: outer spaces, and how accents are stored."""
+def tidy(texts: pa.Array, is_csv: bool) -> pa.Array:
+    """Removes what is no part of an id: outer spaces, how accents are stored, and a guard's apostrophe."""
     texts = pc.utf8_trim_whitespace(texts)
+    if is_csv and pc.any(pc.starts_with(texts, "'")).as_py():
+        texts = pa.array(map(unguard, texts.to_pylist()), texts.type)
     if pc.all(pc.string_is_ascii(texts)).as_py() is not False:
         return texts
     return pa.array([unicodedata.normalize("NFC", text) for text in texts.to_pylist()], texts.type)
+
+
+def first_rounded(texts: pa.Array) -> int | None:
+    """Where an id has lost digits: a float keeps 15, and a spreadsheet writes 6, as in 9.78031E+12."""
+    at = pc.indices_nonzero(pc.match_substring(texts, "+"))
+    found = {
+        position: (len(number[1] or ""), int(number[2]))
+        for position, text in zip(at.to_pylist(), texts.take(at).to_pylist(), strict=True)
+        if (number := _SCIENTIFIC.fullmatch(text)) and int(number[2]) > 10
+    }
+    is_short = all(decimals < 6 for decimals, _ in found.values())
+    return next((position for position, (_, power) in found.items() if is_short or power > 15), None)
 
 
 def sorted_ids(texts: pa.Array) -> tuple[pd.Index, np.ndarray]:

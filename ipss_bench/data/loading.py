@@ -12,12 +12,14 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from ipss_bench.data.assembly import drop_sparse, extremes, merge_repeats, repeats, sorted_ratings
+from ipss_bench.data.assembly import drop_sparse, merge_repeats, repeats, sorted_ratings
 from ipss_bench.data.datasets.builtin import load_builtin
 from ipss_bench.data.datasets.catalogue import DATASETS
 from ipss_bench.data.options import ReadOptions
+from ipss_bench.data.outliers import check_size
 from ipss_bench.data.ratings import Ratings, Scale
-from ipss_bench.data.readers.formats import frame_table, open_table
+from ipss_bench.data.readers.formats import open_table
+from ipss_bench.data.readers.frames import frame_table
 from ipss_bench.data.readers.reading import Rows, check_scale, pairs_in
 from ipss_bench.data.readers.table import Table
 from ipss_bench.errors import InputError, nearest
@@ -37,27 +39,28 @@ def load(source: Source, /, **options: Any) -> Ratings:
         rows = Rows()
         with _table(source, settings) as table:
             rows.read(table, settings)
-        ratings, _ = merge_repeats(sorted_ratings(rows, settings.scale)[0])
+        ratings, _ = merge_repeats(sorted_ratings(rows, settings)[0])
     return drop_sparse(ratings, settings)[0]
 
 
 def load_given(train_source: Source, test_source: Source, /, **options: Any) -> tuple[Ratings, np.ndarray]:
     """A training and a test set as one `Ratings`, and the mask of the test ratings."""
     settings = validated(ReadOptions, options)
-    rows, ends, known_scales = Rows(), [], []
+    rows = Rows()
+    ends: list[int] = []
     titles: dict[str, str] = {}
     for source in train_source, test_source:
         if (ready := _ready_made(source)) is not None:
-            as_it_is = ReadOptions(scale=settings.scale)
+            if not ends and not (settings.scale or ready.scale_is_inferred):
+                settings = settings.model_copy(update={"scale": ready.scale[:2]})
+            as_it_is = ReadOptions().model_copy(update={"scale": settings.scale})
             rows.read(frame_table(ready.to_frame(), as_it_is), as_it_is)
-            known_scales.append(np.array(ready.scale[:2]))
             titles.update(ready.titles)
         else:
             with _table(source, settings) as table:
                 rows.read(table, settings)
         ends.append(len(rows))
-    scale = settings.scale or (extremes([*known_scales, *rows.values]) if known_scales else None)
-    ratings, order = sorted_ratings(rows, scale)
+    ratings, order = sorted_ratings(rows, settings)
     is_test = order >= ends[0]
     again = repeats(ratings)
     if len(leaks := again[is_test[again] != is_test[again - 1]]):
@@ -91,10 +94,12 @@ def _rescaled(ratings: Ratings, options: ReadOptions) -> Ratings:
         return ratings
     check_scale(
         ratings.value,
-        options.scale,
+        options,
         lambda row: f"user {ratings.user_ids[ratings.user[row]]}, item {ratings.item_ids[ratings.item[row]]}",
     )
-    return replace(ratings, scale=Scale.between(*options.scale))
+    ratings = replace(ratings, scale=Scale.between(*options.scale), scale_is_inferred=False)
+    check_size(ratings, "scale")
+    return ratings
 
 
 @contextmanager
@@ -110,6 +115,8 @@ def _table(source: Source, options: ReadOptions, least_width: int = 3) -> Iterat
             [entry.name for entry in path.parent.glob("*") if entry.is_file()] if path.suffix else DATASETS
         )
         what = "file" if path.suffix else "file or built-in data set"
-        raise InputError(f"There is no {what} '{source}'. {nearest(path.name, beside)}".strip())
+        raise InputError(
+            f"There is no {what} '{source}'. {nearest(path.name, beside, listing=not path.suffix)}".strip()
+        )
     with open_table(path, options, least_width) as table:
         yield table

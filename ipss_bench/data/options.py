@@ -4,7 +4,7 @@ import io
 import re
 from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from ipss_bench.errors import nearest
 from ipss_bench.util.strict import Strict
@@ -33,7 +33,8 @@ class ReadOptions(Strict):
     quotes: bool = True
     encoding: str = "utf-8"
     sheet: str | int | None = None
-    missing: str | float | None = None
+    skip: tuple[str | int, ...] | None = None
+    missing: tuple[str | float, ...] = ()
     decimal: Literal["point", "comma"] | None = None
     dates: Literal["day-first", "month-first"] | None = None
     min_user_ratings: int = Field(default=1, ge=0)
@@ -67,6 +68,13 @@ class ReadOptions(Strict):
         elif columns is not None and not isinstance(columns, list | tuple):
             raise ValueError("give a list such as [item, user, rating] or a mapping such as {rating: 5}.")
         return columns
+
+    @field_validator("skip", "missing", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: Any, info: ValidationInfo) -> Any:
+        if value is None:
+            return cls.model_fields[str(info.field_name)].default
+        return value if isinstance(value, list | tuple | set) else [value]
 
     @field_validator("separator")
     @classmethod

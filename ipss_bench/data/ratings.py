@@ -22,6 +22,10 @@ class Scale(NamedTuple):
     def between(cls, low: float, high: float) -> Scale:
         return cls(float(low), float(high), (low + high) / 2, float(high - low))
 
+    @classmethod
+    def of(cls, values: np.ndarray) -> Scale:
+        return cls.between(float(values.min()), float(values.max()))
+
 
 @dataclass(frozen=True, eq=False)
 class Ratings:
@@ -42,17 +46,23 @@ class Ratings:
     titles: Mapping[str, str] = field(default_factory=dict, repr=False)  # by the item id's text
     reading: Mapping[str, str] = field(default_factory=dict, repr=False)  # how the source was read, in words
     feedback: Literal["explicit", "implicit"] = "explicit"
+    scale_is_inferred: bool = False  # from the values, since nobody stated it
 
     def __len__(self) -> int:
         return len(self.value)
 
     def subset(self, keep: np.ndarray) -> Ratings:
-        """The rows under a boolean mask. Ids and scale stay whole, so positions keep their meaning."""
+        """The rows under a boolean mask. The ids stay whole, so positions keep their meaning.
+
+        An inferred scale is inferred again, so that held-out ratings tell a model nothing through it.
+        """
+        value = self.value[keep]
         return replace(
             self,
             user=self.user[keep],
             item=self.item[keep],
-            value=self.value[keep],
+            value=value,
+            scale=Scale.of(value) if self.scale_is_inferred and len(value) else self.scale,
             time=None if self.time is None else self.time[keep],
             published_fold=None if self.published_fold is None else self.published_fold[keep],
         )

@@ -3,8 +3,12 @@
 import hashlib
 import io
 import socket
+import sys
 import threading
+import time
+import venv
 import zipfile
+from collections import Counter
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -34,6 +38,11 @@ class Publisher(BaseHTTPRequestHandler):
         if behaviour == "silent":
             self.rfile.read()  # until the client gives up
             return
+        self.server.visits[behaviour] += 1
+        if behaviour == "slow":
+            time.sleep(0.3)
+        if behaviour == "flaky":
+            behaviour = ["good", "busy", "dropped"][self.server.visits[behaviour] % 3]
         whole = zipped()
         bodies = {
             "cut": whole[:100],
@@ -42,7 +51,7 @@ class Publisher(BaseHTTPRequestHandler):
             "other": zipped(b"1\t1\t1\n"),
         }
         body = bodies.get(behaviour, whole)
-        self.send_response(404 if behaviour == "gone" else 200)
+        self.send_response({"gone": 404, "busy": 503}.get(behaviour, 200))
         self.send_header("Content-Length", str(len(whole if behaviour == "dropped" else body)))
         self.end_headers()
         self.wfile.write(body)
@@ -54,6 +63,7 @@ class Publisher(BaseHTTPRequestHandler):
 @pytest.fixture(scope="module")
 def server():
     with ThreadingHTTPServer(("127.0.0.1", 0), Publisher) as running:
+        running.visits = Counter()
         threading.Thread(target=running.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{running.server_port}"
         running.shutdown()
@@ -62,6 +72,7 @@ def server():
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("IPSS_BENCH_DATA", str(tmp_path / "data"))
+    monkeypatch.setattr(download, "RETRY_PAUSES", (0, 0))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     return tmp_path / "data"
 
@@ -95,13 +106,36 @@ def test_a_broken_download_leaves_nothing_and_the_next_works(
 ):
     publish(f"{server}/{behaviour}")
     with monkeypatch.context() as patch, pytest.raises(ib.BenchError, match=cause) as failure:
-        patch.setattr(download, "TIMEOUT_SECONDS", 0.2 if behaviour == "silent" else 10)
+        patch.setattr(download, "TIMEOUT_SECONDS", 0.05 if behaviour == "silent" else 10)
         ib.load("tiny")
     assert failure.value.exit_status == 1
     assert str(folder) in str(failure.value)
     assert not list(folder.iterdir())
     publish(f"{server}/good")
     assert ib.load("tiny").value.tolist() == [3, 5]
+
+
+@pytest.mark.parametrize("behaviour", ["slow", "flaky"])
+def test_a_slow_or_failing_source_is_waited_for(server, publish, behaviour):
+    publish(f"{server}/{behaviour}")
+    assert len(ib.load("tiny")) == 2
+    assert download.TIMEOUT_SECONDS > 12
+
+
+def test_a_source_may_have_its_own_name_for_the_file(server, publish):
+    publish(f"{server}/good/another-name.zip")
+    assert len(ib.load("tiny")) == 2
+    assert (
+        "https://goldberg.berkeley.edu/jester-data/jester-data-3.zip" in DATASETS["jester-3"].archive.sources
+    )
+
+
+def test_an_environment_without_pip_is_told_what_to_do(folder, tmp_path, monkeypatch):
+    scripts = "Scripts" if sys.platform == "win32" else "bin"
+    venv.create(tmp_path / "bare", with_pip=False, symlinks=sys.platform != "win32")
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "bare" / scripts / "python"))
+    with pytest.raises(ib.BenchError, match="no pip.*uv pip install pip"):
+        download.fetch("ml-100k", "package-index")
 
 
 def test_sources_are_tried_in_turn(server, publish, caplog):

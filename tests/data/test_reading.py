@@ -7,7 +7,6 @@ import lzma
 import zipfile
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 
@@ -24,29 +23,6 @@ NUMBERED = "".join(f"{number},{line}\n" for number, line in enumerate(BODY.split
 
 def rows(ratings):
     return list(ratings.to_frame().itertuples(index=False, name=None))
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="ratings.csv"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return save
-
-
-@pytest.fixture
-def workbook(tmp_path):
-    def save(**sheets):
-        book = openpyxl.Workbook()
-        for title, cells in sheets.items():
-            sheet = book.create_sheet(title)
-            for row in cells:
-                sheet.append(row)
-        book.save(tmp_path / "ratings.xlsx")
-        return tmp_path / "ratings.xlsx"
-
-    return save
 
 
 SAME = {
@@ -77,7 +53,6 @@ SAME = {
     "id before title": "userId,title,movieId,stars\nann,x,Amélie,4.5\nann,y,B,0\nbob,y,B,2\n",
     "other separators in cells": 'user,item,rating,n\nann,Amélie,4.5,a;b;c\nann,B,0,"d\ne"\nbob,B,2,f;g;h\n',
     "wide": "user,Amélie,B\nann,4.5,0\nbob,,2\n",
-    "wide from R": '"Amélie" "B"\n"ann" 4.5 0\n"bob" NA 2\n',
     "wide by item": "item,ann,bob\nAmélie,4.5,\nB,0,2\n",
     "pivot with both axes named": "item,Amélie,B\nuser,,\nann,4.5,0\nbob,,2\n",
     "pivot by item with its values named": ",rating,rating\nuser,ann,bob\nitem,,\nAmélie,4.5,\nB,0,2\n",
@@ -113,9 +88,10 @@ def test_saved_another_way(saved, form):
         ("reader_id,item,rating,author\n" + BODY.replace("\n", ",x\n"), "user may be", {"columns": "user=1"}),
         ("user,hotelId,rating,title\n" + BODY.replace("\n", ",x\n"), "item may be", {"columns": "item=2"}),
         (",who,what,points\n" + NUMBERED, "{user: 2, item: 3, rating: 4}", {"columns": [2, 3, 4]}),
+        ('"Amélie" "B"\n"ann" 4.5 0\n"bob" NA 2\n', "`rows`", {"rows": "users"}),
         ("0,1,2\n" + BODY, "header=true", {"header": True}),
         ("0,bob,C,\n" + NUMBERED, "row's number", {"columns": "[skip, user, item, rating]"}),
-        ("x,ann,bob\nAmélie,4.5,\nB,0,2\n", "layout=wide", {"rows": "items"}),
+        ("x,ann,bob\nAmélie,4.5,\nB,0,2\n", "rows=items", {"rows": "items"}),
         (
             'user\titem\trating\tnote\nann\tAmélie\t4.5\t"Great\nann\tB\t0\tok\nbob\tB\t2\tthe 12"\n',
             "line 2: a quote.*quotes=false",
@@ -123,7 +99,7 @@ def test_saved_another_way(saved, form):
         ),
         (CLEAN.replace(",", "#"), "`separator`", {"separator": "#"}),
         (CLEAN + "bob,C,unseen\n", "line 5: 'unseen'.*`missing`", {"missing": "unseen"}),
-        ("name,Amélie,B\nann,4.5,0\nbob,99,2\n", "layout=wide", {"layout": "wide", "missing": 99}),
+        ("name,Amélie,B\nann,4.5,0\nbob,99,2\n", "rows=users", {"rows": "users", "missing": 99}),
         (CLEAN.replace(",", ";").replace("4.5", "4,500"), "line 2.*decimal=comma", {"decimal": "comma"}),
     ],
 )
@@ -143,11 +119,10 @@ def test_ambiguity_is_named_and_its_remedy_works(saved, content, cause, remedy):
         ("1,2,881250949,3\n1,3,881250950,4\n", {}, "Which is the rating"),
         ("user,item,rating\n" + "".join(f"{n},7,5,881250949\n" for n in (1, 2, 3)), {}, "line 2.* 4 cells"),
         ("1,2,881250949.0\n1,3,881250950.0\n", {}, "Which is the rating"),
-        ("user,1,2,All\nann,1,,1\nbob,2,3,2.5\n", {}, "'All' looks like a summary"),
         (CLEAN + "\n  \nbob,C,7\n", {"scale": [0, 5]}, "line 7: the rating 7 is outside the scale 0 to 5"),
         (CLEAN + 'bob,"C\nD",\nbob,E,inf\n', {}, "line 7: 'inf'"),
         (CLEAN + "Total,,6.5\n", {}, "line 5: the item is empty"),
-        ("user,item,rating\n1,7,4\n2,8,5\nTotal:,15,9\n,,\n", {}, "line 4: 'Total:' looks like a summary"),
+        ("user,item,rating\n1,7,4\n2,8,5\nTotal:,15,9\n,,\n", {}, "'Total:' holds totals"),
         ("user,A,B\nann,1,\nbob,2,3\nMean,1.5,3\n,,\n", {}, "line 4: 'Mean'"),
         (CLEAN + "bob,C\n", {}, "line 5.* 2 cells"),
         ("user,item,rating\nann,A,4,5\nbob,A,3,5\n", {}, "line 2.*decimal comma"),
@@ -286,11 +261,8 @@ def test_doubtful_times(saved, caplog):
     assert "no time, taken as the oldest: 1" in caplog.text
 
 
-def test_matrices_without_ids(saved, caplog):
-    ratings = ib.load(saved("1,0,0\n0,0,2\n"), layout="wide", header=False)
-    assert len(ratings) == 6
-    assert "missing=0" in caplog.text
-    ratings = ib.load(saved("1,0,0\n0,0,2\n"), layout="wide", header=False, missing=0)
+def test_matrices_without_ids(saved):
+    ratings = ib.load(saved("1,0,0\n0,0,2\n"), rows="users", header=False, missing=0)
     assert rows(ratings) == [(1, 1, 1), (2, 3, 2)]
     jester = ib.load(saved("2,0.00,-7.5" + ",99" * 10 + "\n1" + ",99" * 11 + ",3\n"))
     assert rows(jester) == [(1, 1, 0), (1, 2, -7.5), (2, 12, 3)]
@@ -320,7 +292,7 @@ def test_pivot_tables_in_workbooks(workbook, tmp_path):
         ("ann", 4.5, 0),
         ("bob", None, 2),
     ]
-    assert rows(ib.load(workbook(data=cells), layout="wide")) == ROWS
+    assert rows(ib.load(workbook(data=cells), rows="users")) == ROWS
 
 
 def test_single_precision_ratings_are_read_as_written():
@@ -355,7 +327,7 @@ def test_frames_and_parquet(tmp_path):
         assert rows(ib.load(tmp_path / "r.parquet")) == ROWS
     assert rows(ib.load(pd.DataFrame(ROWS))) == ROWS
     numbered = pd.DataFrame([[1, np.nan], [2, 3]], index=[5, 6], columns=[10, 20])
-    assert rows(ib.load(numbered, layout="wide")) == [(5, 10, 1), (6, 10, 2), (6, 20, 3)]
+    assert rows(ib.load(numbered, rows="users")) == [(5, 10, 1), (6, 10, 2), (6, 20, 3)]
     with pytest.raises(ib.InputError, match="index 1: the user is empty"):
         ib.load(frame.assign(user=["ann", None, "bob"]))
     with pytest.raises(ib.InputError, match="no rows"):

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import ipss_bench as ib
+from ipss_bench.data.loading import load_given
 from tests.conftest import missing
 from tests.data.test_reading_real import counts
 
@@ -24,10 +25,17 @@ def as_found(name):
         ("filmtrust.txt", {}, (35_497 - 3, 1508, 2071)),
         ("movietweetings.dat", {}, (100_000, 16_554, 10_506)),
         ("amazon-slice.csv", {"columns": ["item", "user", "rating", "time"]}, (546, 535, 22)),
+        ("lastfm-plays.dat.gz", {}, (92_834, 1892, 17_632)),
     ],
 )
 def test_as_found(name, options, expected):
     assert counts(ib.load(as_found(name), **options)) == expected
+
+
+@pytest.mark.parametrize(("name", "expected"), [("douban", [123_202, 13_689]), ("flixster", [23_556, 2617])])
+def test_a_published_pair_of_files(name, expected):
+    _, is_test = load_given(as_found(f"{name}-train.csv.gz"), as_found(f"{name}-test.csv.gz"))
+    assert [(~is_test).sum(), is_test.sum()] == expected
 
 
 def test_leading_zeros_and_zero_ratings_survive():
@@ -48,10 +56,13 @@ def test_ciaodvd_asks_for_columns():
     assert counts(ib.load(path, columns={"user": 1, "item": 2, "rating": 5})) == (pairs, 17_615, 16_121)
 
 
-def test_book_crossing_asks_for_its_encoding():
+def test_book_crossing_asks_for_its_encoding_and_what_its_zeros_are():
     path = as_found("book-crossing-slice.csv")
     with pytest.raises(ib.InputError, match="encoding=latin-1"):
         ib.load(path)
-    ratings = ib.load(path, encoding="latin-1")
+    with pytest.raises(ib.InputError, match=r"missing=0\..*scale=\[0, 10\]"):
+        ib.load(path, encoding="latin-1")
+    assert ib.load(path, encoding="latin-1", missing=0).value.min() == 1
+    ratings = ib.load(path, encoding="latin-1", scale=[0, 10])
     assert counts(ratings) == (39_268, 4287, 29_248)
     assert '"8804501367"' in ratings.item_ids

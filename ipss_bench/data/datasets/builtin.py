@@ -53,7 +53,7 @@ def _parse(path: Path, dataset: Dataset) -> Ratings:
     rows, options = Rows(), ReadOptions(scale=dataset.scale)
     with open_table(path, options, member=dataset.archive.member) as table:
         rows.read(table, options, quietly=True)
-    ratings, line = sorted_ratings(rows, dataset.scale)
+    ratings, line = sorted_ratings(rows, options)
     folds = (line // dataset.fold_size + 1).astype(np.int8) if dataset.fold_size else None
     titles = _titles(path, dataset.archive.titles) if dataset.archive.titles else {}
     return merge_repeats(replace(ratings, published_fold=folds, titles=titles))[0]

@@ -19,7 +19,7 @@ class Archive:
     """A publisher's zip file."""
 
     file: str
-    sources: tuple[str, ...]  # addresses of folders, tried in turn
+    sources: tuple[str, ...]  # addresses of the file or its folder, tried in turn
     member: str
     sha256: str
     # The ratings member's own checksum lets a repacked archive pass, but is not known for every one.
@@ -54,7 +54,12 @@ def _movielens(name: str, summary: str, low: float, member: str, sha256: str, ti
 
 def _jester(number: int, sha256: str) -> Dataset:
     home = "https://eigentaste.berkeley.edu/dataset"
-    sources = (home, f"{home}/archive", f"https://web.archive.org/web/20250409222630/{home}/archive")
+    sources = (
+        home,
+        f"{home}/archive",
+        f"https://goldberg.berkeley.edu/jester-data/jester-data-{number}.zip",
+        f"https://web.archive.org/web/20250409222630/{home}/archive",
+    )
     return Dataset(
         f"Jester dataset 1, file {number}",
         (-10, 10),

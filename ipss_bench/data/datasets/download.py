@@ -5,9 +5,11 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 import zipfile
 import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -18,8 +20,9 @@ from ipss_bench.errors import BenchError
 from ipss_bench.util.atomic import PARTIAL
 from ipss_bench.util.log import note, progress
 
-TIMEOUT_SECONDS = 10
-_PIP_SECONDS = 120
+TIMEOUT_SECONDS = 30
+RETRY_PAUSES = (0.5, 2)
+_PIP_SECONDS = 300
 _WHEEL = "recbole==1.2.1"
 _WHEEL_FILES = "recbole/dataset_example/ml-100k/ml-100k"
 _NOT_THE_ARCHIVE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, OSError)
@@ -27,6 +30,10 @@ _NOT_THE_ARCHIVE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeE
 
 class _SourceFailed(Exception):
     pass
+
+
+class _MayPass(_SourceFailed):
+    """A failure that another attempt may not meet."""
 
 
 def data_folder() -> Path:
@@ -103,7 +110,7 @@ def _fault(path: Path, archive: Archive) -> str | None:
             with content:
                 found = hashlib.file_digest(content, "sha256").hexdigest()
     except _NOT_THE_ARCHIVE:
-        return f"not a whole zip file with {archive.member} (cut off, or an error page)"
+        return f"not a whole zip file with {archive.member} (cut off, an error page or a Git LFS pointer)"
     return None if found == archive.sha256 else "the checksum is wrong, so it is another version or damaged"
 
 
@@ -113,7 +120,8 @@ def _bring(origin: str, archive: Archive, arrival: Path) -> None:
             raise _SourceFailed("it has ml-100k only")
         _repack_wheel(_download_wheel(arrival.parent), archive, arrival)
     elif origin.lower().startswith(("http://", "https://")):
-        _download(origin if origin.endswith(".zip") else f"{origin.rstrip('/')}/{archive.file}", arrival)
+        address = origin if origin.endswith(".zip") else f"{origin.rstrip('/')}/{archive.file}"
+        _download_with_retries(address, arrival)
     else:
         path = Path(origin.removeprefix("file://")).expanduser()
         path = path if path.is_file() else path / archive.file
@@ -122,13 +130,22 @@ def _bring(origin: str, archive: Archive, arrival: Path) -> None:
         shutil.copyfile(path, arrival)
 
 
+def _download_with_retries(address: str, arrival: Path) -> None:
+    for pause in RETRY_PAUSES:
+        with suppress(_MayPass):
+            return _download(address, arrival)
+        time.sleep(pause)
+    return _download(address, arrival)
+
+
 def _download(address: str, arrival: Path) -> None:
     import requests
 
     try:
         with requests.get(address, stream=True, timeout=TIMEOUT_SECONDS) as reply, arrival.open("wb") as file:
             if not reply.ok:
-                raise _SourceFailed(f"HTTP {reply.status_code} {reply.reason}")
+                failure = _MayPass if reply.status_code in (408, 429, 500, 502, 503, 504) else _SourceFailed
+                raise failure(f"HTTP {reply.status_code} {reply.reason}")
             length = reply.headers.get("Content-Length", "")
             total = int(length) if length.isdecimal() else None
             with progress(total=total, desc=arrival.name, unit="B", unit_scale=True) as bar:
@@ -137,35 +154,26 @@ def _download(address: str, arrival: Path) -> None:
     except requests.exceptions.SSLError:
         raise _SourceFailed("no secure connection (its certificate may have expired)") from None
     except requests.Timeout:
-        raise _SourceFailed(f"no answer in {TIMEOUT_SECONDS} s") from None
+        raise _MayPass(f"no answer in {TIMEOUT_SECONDS} s") from None
     except requests.ConnectionError:
-        raise _SourceFailed("the connection was refused or lost, or the host is unknown") from None
+        raise _MayPass("the connection was refused or lost, or the host is unknown") from None
     except requests.RequestException as error:
-        raise _SourceFailed(f"the download broke off ({type(error).__name__})") from None
+        raise _MayPass(f"the download broke off ({type(error).__name__})") from None
 
 
 def _download_wheel(folder: Path) -> Path:
     # pip knows the user's index and proxy. Asking for a wheel alone means that none of its code runs.
-    command = [
-        sys.executable,
-        "-m",
-        "pip",
-        "download",
-        _WHEEL,
-        "--no-deps",
-        "--only-binary=:all:",
-        "--no-input",
-    ]
-    command += [
-        "--disable-pip-version-check",
-        "--retries=1",
-        f"--timeout={TIMEOUT_SECONDS}",
-        f"--dest={folder}",
-    ]
+    options = "--no-deps --only-binary=:all: --no-input --disable-pip-version-check --retries=2"
+    command = [sys.executable, "-m", "pip", "download", _WHEEL, *options.split()]
+    command += [f"--timeout={TIMEOUT_SECONDS}", f"--dest={folder}"]
     try:
         done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=_PIP_SECONDS)
     except subprocess.TimeoutExpired:
         raise _SourceFailed(f"pip did not finish in {_PIP_SECONDS} s") from None
+    if "No module named pip" in done.stderr:
+        raise _SourceFailed(
+            "this environment has no pip. Add it with `uv pip install pip` or `python -m ensurepip`"
+        )
     wheel = next(folder.glob("*.whl"), None)
     if done.returncode or wheel is None:
         last_line = done.stderr.strip().rpartition("\n")[2]

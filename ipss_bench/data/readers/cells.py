@@ -1,4 +1,4 @@
-"""What cells mean: text, numbers and times as people write them.
+"""What cells mean: text and numbers as people write them.
 
 Arrow converts a clean column at once. Any other is converted by its distinct cells, which are few.
 """
@@ -6,13 +6,13 @@ Arrow converts a clean column at once. Any other is converted by its distinct ce
 import math
 import re
 import unicodedata
-import warnings
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ipss_bench.data.options import ReadOptions
 from ipss_bench.data.readers.table import Place
@@ -20,29 +20,39 @@ from ipss_bench.errors import InputError
 
 _NO_VALUE = {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "-", "?"}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
-_GROUPED = re.compile(r"\d{1,3}([,. ']\d{3}){2,}")  # a Unix time as a spreadsheet shows it
-_YEAR_LAST = re.compile(r"(\d\d?)[/.-](\d\d?)[/.-](\d{4}|\d\d)\b(.*)")
+# By the decimal mark: the other mark then groups thousands.
+_THOUSANDS = {
+    "point": re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),
+    "comma": re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"),
+}
 
 
 def cell_text(cell: Any) -> str:
     if isinstance(cell, str):
         return cell.strip()
-    if isinstance(cell, float) and cell.is_integer():
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
         return str(int(cell))
     return "" if pd.isna(cell) is True else str(cell)
 
 
+def plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).strip().lower().replace("\N{MINUS SIGN}", "-")
+
+
 def is_blank(text: str) -> bool:
-    return _plain(text) in _NO_VALUE
+    return plain(text) in _NO_VALUE
 
 
 def is_number(text: str) -> bool:
-    return bool(_NUMBER.fullmatch(_plain(text)))
+    return bool(_NUMBER.fullmatch(plain(text)))
 
 
 def is_value(text: str) -> bool:
     return is_number(text) or is_blank(text)
+
+
+def missing_markers(options: ReadOptions) -> set[str]:
+    return {plain(cell_text(marker)) for marker in options.missing}
 
 
 def distinct_texts(cells: pa.Array) -> tuple[pa.Array, np.ndarray]:
@@ -51,71 +61,40 @@ def distinct_texts(cells: pa.Array) -> tuple[pa.Array, np.ndarray]:
     return encoded.dictionary.cast(pa.string()).fill_null(""), encoded.indices.to_numpy()
 
 
+def cast(cells: pa.Array, kind: pa.DataType, missing: int | None = None) -> np.ndarray | None:
+    cells = _decoded(cells)
+    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        cells[:100].cast(kind, safe=False)  # failing is slow, so fail early
+        cells = cells.cast(kind, safe=False)
+        return (cells if missing is None else cells.fill_null(missing)).to_numpy(zero_copy_only=False)
+    return None
+
+
 def numbers(cells: pa.Array, place: Place, options: ReadOptions) -> np.ndarray:
     """Ratings, with NaN where there is none."""
-    marker = _plain(cell_text(options.missing))
+    markers = missing_markers(options)
     # Widened directly, a float32's 4.9 would be 4.9000001, and outside a scale that ends there.
-    values = _cast(cells.cast(pa.string()) if pa.types.is_float32(cells.type) else cells, pa.float64())
-    if values is None or np.isinf(values).any():
-        texts, codes = distinct_texts(cells)
-        distinct = np.empty(len(texts))
-        for code, text in enumerate(texts.to_pylist()):
-            try:
-                distinct[code] = math.nan if _plain(text) == marker else _number(text, options.decimal)
-            except ValueError as error:
-                raise InputError(f"{place(int(np.argmax(codes == code)))}: {text!r:.60} {error}") from None
-        values = distinct[codes]
-    if is_number(marker):
+    values = cast(cells.cast(pa.string()) if pa.types.is_float32(cells.type) else cells, pa.float64())
+    if values is None or np.isinf(values).any() or _may_group_thousands(cells):
+        distinct, codes = distinct_texts(cells)
+        texts = ["" if plain(text) in markers else plain(text) for text in distinct.to_pylist()]
+        ambiguous = set() if options.decimal else _ambiguous(texts)
+        found = np.array(
+            [math.inf if text in ambiguous else _number(text, options.decimal) for text in texts]
+        )
+        values = found[codes]
+        if np.isinf(values).any():
+            row = int(np.isinf(values).argmax())
+            problem = (
+                "may have decimals or thousands. Give the decimal mark: decimal=comma or decimal=point."
+                if texts[codes[row]] in ambiguous
+                else "is not a rating. Correct or delete it; set `missing` to it if it means no rating, "
+                "or set `columns` if the ratings are in another column."
+            )
+            raise InputError(f"{place(row)}: {distinct[codes[row]].as_py()!r:.60} {problem}")
+    for marker in filter(is_number, markers):
         values = np.where(values == float(marker.replace(",", ".")), np.nan, values)
     return values + 0.0  # -0.0 becomes 0.0
-
-
-class Times:
-    """Gathers a time column. Whether 01/02/2024 is in January shows only when all of it has been seen."""
-
-    def __init__(self, options: ReadOptions) -> None:
-        orders = [options.dates] if options.dates else ["day-first", "month-first"]
-        self._readings: dict[str, list[np.ndarray]] = {order: [] for order in orders}
-        self._doubt = ""
-
-    def add(self, cells: pa.Array, place: Place) -> None:
-        seconds = _plain_times(cells)
-        if seconds is not None:
-            for reading in self._readings.values():
-                reading.append(seconds)
-            return
-        distinct, codes = distinct_texts(cells)
-        texts = [_plain(text) for text in distinct.to_pylist()]
-        is_filled = np.array([text not in _NO_VALUE for text in texts])
-        found = {order: _written_times(texts, order) for order in self._readings}
-        unread = {order: ~np.isfinite(seconds) & is_filled for order, seconds in found.items()}
-
-        def first(flags: np.ndarray) -> tuple[int, str]:
-            row = int(np.argmax(flags[codes]))
-            return row, f"{place(row)}: {distinct[codes[row]].as_py()!r:.60}"
-
-        if all(flags.any() for flags in unread.values()):
-            raise InputError(
-                f"{max(map(first, unread.values()))[1]} is not a time, or not like the rest. Write it as "
-                "2024-01-31, or leave the times out with columns={time: null}."
-            )
-        self._readings = {
-            order: [*self._readings[order], found[order][codes]] for order in found if not unread[order].any()
-        }
-        if len(self._readings) == 2 and not self._doubt:
-            differ = (found["day-first"] != found["month-first"]) & is_filled
-            self._doubt = first(differ)[1] if differ.any() else ""
-
-    def parts(self) -> list[np.ndarray]:
-        if len(self._readings) == 2 and self._doubt:
-            raise InputError(
-                f"{self._doubt} may start with the day or month. Set dates=day-first or dates=month-first."
-            )
-        return next(iter(self._readings.values()))
-
-
-def _plain(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).strip().lower().replace("\N{MINUS SIGN}", "-")
 
 
 def _decoded(cells: pa.Array) -> pa.Array:
@@ -125,59 +104,27 @@ def _decoded(cells: pa.Array) -> pa.Array:
     return cells
 
 
-def _cast(cells: pa.Array, kind: pa.DataType) -> np.ndarray | None:
-    cells = _decoded(cells)
-    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        cells[:100].cast(kind, safe=False)  # failing is slow, so fail early
-        return cells.cast(kind, safe=False).to_numpy(zero_copy_only=False)
-    return None
+def _may_group_thousands(cells: pa.Array) -> bool:
+    if cells.type not in (pa.string(), pa.large_string()):
+        return False
+    long = cells.take(pc.indices_nonzero(pc.greater(pc.binary_length(cells), 4))[:20])
+    return any(map(_THOUSANDS["comma"].fullmatch, long.to_pylist()))
+
+
+def _ambiguous(texts: list[str]) -> set[str]:
+    """1,250 always is. So is 1.250, if the other cells are not what a program would write beside 1.25."""
+    grouped = set(filter(_THOUSANDS["comma"].fullmatch, texts))
+    others = [text for text in texts if text not in grouped and _NUMBER.fullmatch(text)]
+    is_padded = any(text.endswith("0") for text in grouped)
+    if any("." in text for text in others) or not any(is_padded or len(text) > 2 for text in others):
+        grouped = {text for text in grouped if not _NUMBER.fullmatch(text)}
+    return grouped | set(filter(_THOUSANDS["point"].fullmatch, texts))
 
 
 def _number(text: str, decimal: str | None) -> float:
-    text = _plain(text)
+    """Infinite if the text is no number."""
     if text in _NO_VALUE:
         return math.nan
-    if decimal != "comma" and _THOUSANDS.fullmatch(text):
-        if decimal is None:
-            raise ValueError("may hold a decimal comma or thousands. Set decimal=comma or decimal=point.")
-        text = text.replace(",", "")
-    if not _NUMBER.fullmatch(text) or math.isinf(number := float(text.replace(",", "."))):
-        raise ValueError(
-            "is not a rating. Mend or delete it; set `missing` to it if it means no rating, "
-            "or set `columns` if the ratings are in another column."
-        )
-    return number
-
-
-def _seconds(moments: np.ndarray) -> np.ndarray:
-    return (moments.astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
-
-
-def _plain_times(cells: pa.Array) -> np.ndarray | None:
-    """A column that is all numbers, or all ISO dates."""
-    if (values := _cast(cells, pa.float64())) is not None:
-        return None if np.isinf(values).any() else values + 0.0
-    for zone in None, "UTC":  # Arrow casts text with an offset only to a zoned type
-        if (moments := _cast(cells, pa.timestamp("us", zone))) is not None:
-            return _seconds(moments)
-    return None
-
-
-def _written_times(texts: list[str], order: str) -> np.ndarray:
-    """Seconds since 1970, with NaN for what is no time. Numbers count only where there is no date."""
-    digits = [re.sub(r"\D", "", text) if _GROUPED.fullmatch(text) else text for text in texts]
-    if all(text in _NO_VALUE or _NUMBER.fullmatch(text) for text in digits):
-        return np.array([math.nan if text in _NO_VALUE else float(text.replace(",", ".")) for text in digits])
-
-    def year_first(text: str) -> str:
-        if not (date := _YEAR_LAST.match(text)):
-            # Without a year, pandas would supply one and the result could change from day to day.
-            return text if re.search(r"\d{4}|\d\W[a-z]{3}\W\d", text) and not is_number(text) else ""
-        day, month = (date[1], date[2]) if order == "day-first" else (date[2], date[1])
-        year = date[3] if len(date[3]) == 4 else ("20" if date[3] < "69" else "19") + date[3]
-        return f"{year}-{month:0>2}-{day:0>2}{date[4]}" if int(month) <= 12 else ""
-
-    with warnings.catch_warnings(action="ignore"):  # about time zone abbreviations
-        dates = [year_first(text).upper() for text in texts]
-        moments = pd.to_datetime(dates, format="mixed", utc=True, errors="coerce")
-    return _seconds(moments.tz_localize(None).to_numpy())
+    if decimal and _THOUSANDS[decimal].fullmatch(text):
+        text = text.replace("," if decimal == "point" else ".", "")
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else math.inf

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from ipss_bench.data.options import ROLES
 
-_USERS = "user customer reviewer member visitor client person rater profile account"
+_USERS = "user customer reviewer member visitor client person rater profile account respondent"
 _ITEMS = "item movie product book film anime song track artist joke game business recipe beer article news"
 # For each role, the names that settle it (rank 0), then those that count only in their absence (rank 1).
 _NAMES = {
@@ -39,6 +39,11 @@ def meaning(name: object) -> tuple[str | None, int | None]:
 def hints_at(role: str, name: str) -> bool:
     """Whether a name that is not known, such as `hotel_id` or `my_score`, could stand for the role."""
     return role in _HINTS and meaning(name)[0] is None and bool(re.search(_HINTS[role], name, re.IGNORECASE))
+
+
+def is_another_rating(name: str) -> bool:
+    """Whether a name such as `Your Rating` leaves it unclear what a column named `Rating` holds."""
+    return bool(re.fullmatch(r"(?!avg|average|mean).+(rating|score|stars)\W*", name, re.IGNORECASE))
 
 
 def are_placeholders(names: Sequence[str]) -> bool:

@@ -71,6 +71,7 @@ def text_table(text: IO[str], name: str, options: ReadOptions, least_width: int)
         form,
         [[cell.strip() for cell in cells] for _, _, cells in head],
         lambda *asked: ahead(batches(*asked)),
+        is_csv=True,
     )
 
 
@@ -213,6 +214,6 @@ def _check_rows(name: str, block: _Block, mark: str, width: int) -> None:
         if len(cells) != width and "".join(cells).strip():
             raise InputError(
                 f"{place}: {lines[start][:80].replace(_STAND_IN, ' ')!r} has {len(cells)} cells where the "
-                f"table has {width}. Mend or delete the line, quote any cell that holds the separator "
+                f"table has {width}. Correct or delete the line, quote any cell that holds the separator "
                 "(a decimal comma too), or set `separator`."
             )

@@ -1,20 +1,28 @@
 """Recognises, from a table's first rows, where its users, items, ratings and times are."""
 
+import json
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ipss_bench.data import limits
 from ipss_bench.data.options import ROLES, Column, ReadOptions
-from ipss_bench.data.readers.cells import is_blank, is_number, is_value
-from ipss_bench.data.readers.column_names import are_placeholders, hints_at, meaning, roles_named
+from ipss_bench.data.readers.cells import is_blank, is_number, is_value, missing_markers, plain
+from ipss_bench.data.readers.column_names import (
+    are_placeholders,
+    hints_at,
+    is_another_rating,
+    meaning,
+    roles_named,
+)
 from ipss_bench.data.readers.table import Table
 from ipss_bench.errors import InputError, nearest
 
 _JESTER_MISSING = "99"
 _UNIX_TIME = re.compile(r"\d{9,}([.,]\d*)?|\d([.,]\d+)?[eE]\+?(0?[89]|1\d)")
+_DATE = re.compile(r"\d{4}\W\d\d?\W\d|\d\d?[/.-]\w{1,3}[/.-]\d\d|(19|20)\d\d[01]\d[0-3]\d$")
 _AXES = ("user", 0), ("item", 0)  # the meanings that settle what a matrix's rows or columns are
 _ORIENTATIONS = {False: "a user a row and an item a column", True: "an item a row and a user a column"}
 
@@ -24,7 +32,6 @@ class Layout:
     first_row: int
     width: int
     has_header: bool
-    is_assumed: bool
     summary: str
 
 
@@ -33,6 +40,7 @@ class Long(Layout):
     """A rating in each row."""
 
     columns: dict[str, int]
+    is_assumed: bool
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,7 @@ class Wide(Layout):
     labels: dict[int, str]  # the id that each column of ratings stands for
     id_column: int | None = None  # without one, the rows are numbered from 1
     rows_are_items: bool = False
-    missing: str | None = None
+    missing: tuple[str, ...] = ()
 
 
 class _Sample(NamedTuple):
@@ -65,8 +73,18 @@ class _Sample(NamedTuple):
             [str(n + start) for n in range(len(cells))] for start in (0, 1, 2)
         )
 
+    def holds(self, at: int, is_like: Callable[[str], object]) -> bool:
+        """Whether a column has any cells that are not blank, and they all pass the test."""
+        cells = [row[at] for row in self.body if not is_blank(row[at])]
+        return bool(cells) and all(map(is_like, cells))
+
     def is_unix_time(self, at: int) -> bool:
-        return bool(self.body) and all(_UNIX_TIME.fullmatch(row[at]) for row in self.body)
+        return self.holds(at, _UNIX_TIME.fullmatch)
+
+    def skipped(self, names: Sequence[str], options: ReadOptions) -> set[int]:
+        # A number is a column's name if there is one, and else its position.
+        asked = [str(name) if str(name) in names else name for name in options.skip or ()]
+        return {_position(self, names, name, "skip") for name in asked}
 
 
 def recognise(table: Table, options: ReadOptions, needed: Sequence[str]) -> Long | Wide:
@@ -167,7 +185,9 @@ def _long(sample: _Sample, options: ReadOptions, has_header: bool, needed: Seque
         raise InputError(f"columns: one column of {sample.source} has two roles. Give each role its own.")
     wanted = ROLES if "rating" in needed else needed
     open_roles = [role for role in wanted if role not in asked]
-    spare = [at for at in sample.filled_columns() if at not in columns.values()]
+    spare = [
+        at for at in sample.filled_columns() if at not in {*columns.values(), *sample.skipped(names, options)}
+    ]
     if names and not are_placeholders([name for name in names if name]):
         found = _by_name(sample, names, open_roles, spare)
         has_choice = any(at < len(names) and names[at] and at not in found.values() for at in spare)
@@ -182,7 +202,7 @@ def _long(sample: _Sample, options: ReadOptions, has_header: bool, needed: Seque
         f"{role} = " + (repr(names[at]) if at < len(names) else f"column {at + 1}")
         for role, at in columns.items()
     )
-    return Long(first_row, sample.width, has_header, is_assumed, summary, columns)
+    return Long(first_row, sample.width, has_header, summary, columns, is_assumed)
 
 
 def _has_row_names(sample: _Sample) -> bool:
@@ -205,11 +225,11 @@ def _listed(asked: Sequence[Column], names: Sequence[str]) -> dict[str, Column]:
     return chosen
 
 
-def _position(sample: _Sample, names: Sequence[str], name: str | int) -> int:
+def _position(sample: _Sample, names: Sequence[str], name: str | int, key: str = "columns") -> int:
     at = name - 1 if isinstance(name, int) else _find(names, name)
     if at is None or not 0 <= at < sample.width:
         hint = nearest(name, names) if at is None and names else f"Positions run from 1 to {sample.width}."
-        raise InputError(f"columns: {sample.source} has no column {name!r}. {hint}")
+        raise InputError(f"{key}: {sample.source} has no column {name!r}. {hint}")
     return at
 
 
@@ -217,9 +237,18 @@ def _by_name(sample: _Sample, names: list[str], roles: list[str], spare: list[in
     meanings = {at: meaning(names[at]) for at in spare if at < len(names)}
     columns = {}
     for role in roles:
-        ranked = [[at for at in meanings if meanings[at] == (role, rank)] for rank in (0, 1)]
+        sure, loose = ([at for at in meanings if meanings[at] == (role, rank)] for rank in (0, 1))
         rivals = [at for at in meanings if hints_at(role, names[at])]
-        found = ranked[0] or ranked[1] and rivals + ranked[1]
+        found = sure or loose and rivals + loose
+        if role == "rating" and sure:
+            found = [
+                at for at in rivals if is_another_rating(names[at]) and sample.holds(at, is_number)
+            ] + sure
+        if role == "time" and found and not any(map(sample.is_unix_time, found)):
+            # A column named `time` may hold only the time of day.
+            dated = [at for at in meanings if sample.holds(at, _DATE.match)]
+            named = [at for at in sure if at in dated] or [at for at in loose if at in dated]
+            found = named or dated + sure + loose
         if len(found) > 1:
             either = " or ".join(f"column {at + 1} ({names[at]!r})" for at in found[:3])
             raise InputError(
@@ -258,45 +287,72 @@ def _unclear(sample: _Sample, names: list[str], lacking: list[str], needed: Sequ
     return (
         f"{problem} Set `columns` to names or to positions from 1, such as "
         f"columns={{user: {first}, item: {first + 1}, rating: {max(first + 2, min(sample.width - 1, 5))}}}; "
-        "or, if each row is a user and each column an item, set layout=wide."
+        "or, if it is a matrix, say what its rows are: rows=users or rows=items."
     )
 
 
 def _wide(sample: _Sample, options: ReadOptions, has_header: bool | None) -> Wide | None:
     """The table as a matrix, if it was declared to be one or cannot well be anything else."""
-    width, body, is_assumed = sample.width, sample.body, not options.is_wide
+    width, body = sample.width, sample.body
+    is_declared = options.is_wide or options.skip is not None
     if not has_header and width > 10 and all(map(_counts_its_ratings, [sample.top, *body])):
         summary = f"a user a row, numbered from 1: a count, then {width - 1} items, with 99 for no rating"
         labels = {at: str(at) for at in range(1, width)}
-        return Wide(sample.top_at, width, False, is_assumed, summary, labels, missing=_JESTER_MISSING)
+        return Wide(sample.top_at, width, False, summary, labels, missing=(_JESTER_MISSING,))
     if has_header is False or sample.body_at is None:
-        by_item, labels = options.rows == "items", {at: str(at + 1) for at in range(width)}
+        if not options.is_wide:
+            return None
+        by_item, skipped = _rows_are_items(sample, options, None), sample.skipped([], options)
+        labels = {at: str(at + 1) for at in range(width) if at not in skipped}
         summary = f"{_ORIENTATIONS[by_item]}, both numbered from 1"
-        return (
-            None if is_assumed else Wide(sample.top_at, width, False, False, summary, labels, None, by_item)
-        )
+        return Wide(sample.top_at, width, False, summary, labels, None, by_item)
     names = [""] * (width - len(sample.top)) + sample.top  # R writes no cell above the row names
-    filled = sample._replace(top=names).filled_columns()
+    skipped, markers = sample.skipped(names, options), missing_markers(options)
+    filled = [at for at in sample._replace(top=names).filled_columns() if at not in skipped] or [0]
     corner = next((at for at in filled if meaning(names[at]) == ("user", 0)), filled[0])
     labels = {at: names[at] for at in filled if at != corner}
-    cells = {row[at] for row in body for at in labels}
+    words = {cell for cell in set().union(*body) if not (is_value(cell) or plain(cell) in markers)}
+    of_text = [
+        at for at in labels if any(row[at] in words for row in body) and sample.holds(at, words.__contains__)
+    ]
+    cells = {row[at] for at in labels.keys() - of_text for row in body}
     looks_wide = (
         (not names[corner] or meaning(names[corner]) in _AXES)
         and len({row[corner] for row in body}) == len(body)
-        and all(is_value(cell) or cell == options.missing for cell in cells)
+        and 2 * len(of_text) < len(labels)
+        and not cells & words
         and (len(labels) > 5 or any(map(is_blank, cells)) or all(map(is_number, labels.values())))
         and (names[corner] or not are_placeholders([*labels.values()]))
     )
-    if is_assumed and not looks_wide:
+    if not (is_declared or looks_wide):
         return None
+    if of_text:
+        raise not_items(sample.source, [labels[at] or at + 1 for at in of_text], options)
     if "" in labels.values() or len(set(labels.values())) < len(labels) or not labels:
         raise InputError(
-            f"{sample.source}: the top row must give each column of ratings an id of its own. "
-            "Mend it, or set header=false if the matrix has no ids."
+            f"{sample.source}: the top row must give each column of ratings an id of its own. Correct it, "
+            "give `skip` the positions of other columns, or set header=false if the matrix has no ids."
         )
     role = (_axis_named(body[0]) if body else None) or meaning(names[corner])[0]
-    by_item = options.rows == "items" if options.rows else role == "item"
-    return Wide(sample.body_at, width, True, is_assumed, _ORIENTATIONS[by_item], labels, corner, by_item)
+    by_item = _rows_are_items(sample, options, role)
+    return Wide(sample.body_at, width, True, _ORIENTATIONS[by_item], labels, corner, by_item)
+
+
+def _rows_are_items(sample: _Sample, options: ReadOptions, stated: str | None) -> bool:
+    if not options.rows and stated not in ("user", "item"):
+        raise InputError(
+            f"{sample.source} is a matrix that does not say what its `rows` are. "
+            "Set rows=users or rows=items."
+        )
+    return options.rows == "items" if options.rows else stated == "item"
+
+
+def not_items(source: str, labels: Sequence[str | int], options: ReadOptions) -> InputError:
+    listed = json.dumps([*(options.skip or ()), *labels], ensure_ascii=False)
+    return InputError(
+        f"{source}: some columns of the matrix do not hold ratings like the others. Leave them out with "
+        f"`skip`: skip={listed}."
+    )
 
 
 def _counts_its_ratings(row: Sequence[str]) -> bool:

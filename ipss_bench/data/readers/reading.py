@@ -1,36 +1,43 @@
 """Takes the ratings out of a table, as they stand in it: unsorted, and with any repeats."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ipss_bench.data import ids, limits
+from ipss_bench.data import ids, limits, outliers
 from ipss_bench.data.options import ReadOptions
-from ipss_bench.data.readers.cells import Times, cell_text, distinct_texts, numbers
-from ipss_bench.data.readers.layout import Long, Wide, recognise
+from ipss_bench.data.readers.cells import distinct_texts, numbers
+from ipss_bench.data.readers.layout import Long, Wide, not_items, recognise
 from ipss_bench.data.readers.table import Place, Table
+from ipss_bench.data.readers.times import Times
 from ipss_bench.errors import InputError
 from ipss_bench.util.log import note
-
-_SUMMARY_LABELS = {"total", "totals", "grand total", "sum", "average", "mean", "all"}
 
 
 @dataclass
 class IdColumn:
     """For each batch, its distinct ids and each row's position among them."""
 
+    role: str
     parts: list[tuple[pa.Array, np.ndarray]] = field(default_factory=list)
 
-    def add(self, cells: pa.Array, place: Place, role: str) -> None:
+    def add(self, cells: pa.Array, place: Place, is_csv: bool) -> None:
         texts, codes = distinct_texts(cells)
-        texts = ids.tidy(texts)
+        texts = ids.tidy(texts, is_csv)
         if (blank := pc.index(texts, "").as_py()) >= 0:
             raise InputError(
-                f"{place(int(np.argmax(codes == blank)))}: the {role} is empty. "
+                f"{place(int(np.argmax(codes == blank)))}: the {self.role} is empty. "
                 "Fill it in, or delete the row if it is a total or a note."
+            )
+        if (rounded := ids.first_rounded(texts)) is not None:
+            raise InputError(
+                f"{place(int(np.argmax(codes == rounded)))}: the {self.role} {texts[rounded].as_py()!r} has "
+                "lost digits. A spreadsheet, or a column of floats, has destroyed the ids by rounding them, "
+                "so different ones would merge. Export them again from the original, as text."
             )
         self.parts.append((texts, codes.copy()))
 
@@ -46,18 +53,24 @@ class IdColumn:
         return index, rows
 
 
-@dataclass
 class Rows:
     """Ratings in the order read, in parts. Reading a second table into them gives both one set of ids."""
 
-    users: IdColumn = field(default_factory=IdColumn)
-    items: IdColumn = field(default_factory=IdColumn)
-    values: list[np.ndarray] = field(default_factory=list)
-    times: list[np.ndarray] = field(default_factory=list)
-    reading: dict[str, str] = field(default_factory=dict)
+    def __init__(self) -> None:
+        self.users, self.items = IdColumn("user"), IdColumn("item")
+        self.values: list[np.ndarray] = []
+        self.times: list[np.ndarray] = []
+        self.reading: dict[str, str] = {}
+        self.name = ""
+        self.has_summary_word = False
+        self._extremes: dict[float, partial[str]] = {}
 
     def __len__(self) -> int:
         return sum(map(len, self.values))
+
+    def place_of(self, value: float) -> str:
+        """Where the least or the greatest value is."""
+        return self._extremes[value]()
 
     def read(self, table: Table, options: ReadOptions, quietly: bool = False) -> None:
         layout = _layout(table, options, ("user", "item", "rating"), quietly)
@@ -68,11 +81,11 @@ class Rows:
             self._read_wide(table, layout, options)
         if len(self) == before:
             raise InputError(f"{table.name} holds no ratings ({layout.summary}). Check it, or set `columns`.")
+        self.name = f"{self.name} or {table.name}" if self.name else table.name
         self.reading = self.reading or {"format": table.form, "layout": layout.summary}
 
     def _read_long(self, table: Table, layout: Long, options: ReadOptions) -> None:
         times, unrated, first_unrated = Times(options), 0, ""
-        last_ids: list[tuple[pa.Array, Place]] = []
         for cells, place in table.batches(layout.first_row, layout.width, list(layout.columns.values())):
             values = numbers(cells[2], place, options)
             if (is_unrated := np.isnan(values)).any():
@@ -81,55 +94,65 @@ class Rows:
                 unrated += len(lost)
                 kept = np.flatnonzero(~is_unrated)
                 cells, values, place = [one.take(kept) for one in cells], values[kept], _through(place, kept)
-            self._add(cells[0], cells[1], values, place, options)
+            self._add(table, cells[0], cells[1], values, place, options)
             if "time" in layout.columns:
                 times.add(cells[3], place)
-            last_ids = [(column, place) for column in cells[:2]] if len(values) else last_ids
-        for column, place in last_ids:
-            _refuse_summaries(column, place)
         self.times += times.parts()
         if unrated:
             note(f"Rows with no rating, left out: {unrated:,}. The first is {first_unrated}.")
 
     def _read_wide(self, table: Table, layout: Wide, options: ReadOptions) -> None:
-        if options.missing is None:
-            options = options.model_copy(update={"missing": layout.missing})
+        options = options.model_copy(update={"missing": options.missing or layout.missing})
         labels, count = pa.array(layout.labels.values(), pa.string()), 0
-        _refuse_summaries(labels, lambda _: f"{table.name}, header")
         id_columns = [] if layout.id_column is None else [layout.id_column]
         for cells, place in table.batches(layout.first_row, layout.width, [*layout.labels, *id_columns]):
             grid = np.array([numbers(column, place, options) for column in cells[: len(labels)]]).T
-            row, column = np.nonzero(~np.isnan(grid))
             row_ids = cells[-1] if id_columns else pa.array(np.arange(len(grid)) + count + 1)
-            _refuse_summaries(row_ids[: row.max(initial=-1) + 1], place)
-            if not count and len(row) == grid.size and np.mean(grid == 0) > 0.5:
-                note(
-                    f"{table.name} is mostly zeros, which count as ratings. If they are gaps, set missing=0."
-                )
+            if id_columns and options.skip != ():
+                if not count:
+                    _check_columns(table.name, grid, labels, options)
+                grid[_skipped_rows(grid, row_ids, place, options)] = np.nan
             count += len(grid)
+            row, column = np.nonzero(~np.isnan(grid))
             users, items = row_ids.take(row), labels.take(column)
             if layout.rows_are_items:
                 users, items = items, users
-            self._add(users, items, grid[row, column], _through(place, row), options)
+            self._add(table, users, items, grid[row, column], _through(place, row), options)
 
     def _add(
-        self, users: pa.Array, items: pa.Array, values: np.ndarray, place: Place, options: ReadOptions
+        self,
+        table: Table,
+        users: pa.Array,
+        items: pa.Array,
+        values: np.ndarray,
+        place: Place,
+        options: ReadOptions,
     ) -> None:
         if not len(values):
             return
-        self.users.add(users, place, "user")
-        self.items.add(items, place, "item")
-        check_scale(values, options.scale, place)
+        self.users.add(users, place, table.is_csv)
+        self.items.add(items, place, table.is_csv)
+        (user_texts, user), (item_texts, item) = self.users.parts[-1], self.items.parts[-1]
+        user_words, item_words = map(outliers.is_summary_word, (user_texts, item_texts))
+        if options.skip != () and (user_words.any() or item_words.any()):
+            self.has_summary_word = True
+            if (is_total := user_words[user] & item_words[item]).any():
+                raise InputError(f"{place(int(is_total.argmax()))} is a summary of the ratings. Delete it.")
+        check_scale(values, options, place)
+        found = {values[row]: partial(place, int(row)) for row in (values.argmin(), values.argmax())}
+        found |= self._extremes
+        self._extremes = {value: found[value] for value in (min(found), max(found))}
         self.values.append(values)
         limits.RATINGS.check(len(self), "The table")
 
 
-def check_scale(values: np.ndarray, scale: tuple[float, float] | None, place: Place) -> None:
-    if scale and (outside := (values < scale[0]) | (values > scale[1])).any():
+def check_scale(values: np.ndarray, options: ReadOptions, place: Place) -> None:
+    if (scale := options.scale) and (outside := (values < scale[0]) | (values > scale[1])).any():
         row = int(outside.argmax())
         raise InputError(
             f"{place(row)}: the rating {values[row]:g} is outside the scale {scale[0]:g} to {scale[1]:g}. "
-            f"Mend it or widen `scale`; if it means no rating, set missing={values[row]:g}."
+            f"Correct it or widen `scale`; if it means no rating, set "
+            f"{outliers.set_missing([values[row]], options)}."
         )
 
 
@@ -137,24 +160,46 @@ def pairs_in(table: Table, options: ReadOptions) -> tuple[np.ndarray, np.ndarray
     """The user and the item of every row, in order."""
     layout = _layout(table, options, ("user", "item"), quietly=False)
     assert isinstance(layout, Long)
-    users, items = IdColumn(), IdColumn()
+    users, items = IdColumn("user"), IdColumn("item")
     for cells, place in table.batches(layout.first_row, layout.width, list(layout.columns.values())):
         kept = np.flatnonzero(_is_filled(cells[0]) | _is_filled(cells[1]))
-        users.add(cells[0].take(kept), _through(place, kept), "user")
-        items.add(cells[1].take(kept), _through(place, kept), "item")
+        users.add(cells[0].take(kept), _through(place, kept), table.is_csv)
+        items.add(cells[1].take(kept), _through(place, kept), table.is_csv)
     (user_ids, user), (item_ids, item) = users.resolve(), items.resolve()
     return user_ids.to_numpy()[user], item_ids.to_numpy()[item]
 
 
 def _layout(table: Table, options: ReadOptions, needed: tuple[str, ...], quietly: bool) -> Long | Wide:
     layout = recognise(table, options, needed)
-    if layout.is_assumed and not quietly:
-        key = "`columns`" if isinstance(layout, Long) else "`layout` or `rows`"
-        note(f"{table.name}: assumed {layout.summary}. Set {key} if that is wrong.")
+    if isinstance(layout, Long) and layout.is_assumed and not quietly:
+        note(f"{table.name}: assumed {layout.summary}. Set `columns` if that is wrong.")
     above = [" ".join(row).strip() for row in table.head[: layout.first_row] if any(row)]
     if (skipped := len(above) - layout.has_header) > 0:
         note(f"{table.name}: rows above the table, skipped: {skipped}, from {above[0]!r:.60}.")
     return layout
+
+
+def _check_columns(source: str, grid: np.ndarray, labels: pa.Array, options: ReadOptions) -> None:
+    is_odd = outliers.summary_columns(grid, labels)
+    if options.scale is None:
+        is_odd[~is_odd] = outliers.attribute_columns(grid[:, ~is_odd])
+    if is_odd.any():
+        error = not_items(source, labels.filter(is_odd).to_pylist(), options)
+        raise InputError(f"{error} If every column does hold ratings, set skip=[].")
+
+
+def _skipped_rows(grid: np.ndarray, row_ids: pa.Array, place: Place, options: ReadOptions) -> np.ndarray:
+    """A matrix's rows of totals. One that `skip` names is passed over, as a pivot table's margins are."""
+    texts, codes = distinct_texts(row_ids)
+    labels = pc.utf8_trim_whitespace(texts).take(codes)
+    rows = np.flatnonzero(outliers.summary_columns(grid.T, labels))
+    for row in rows:
+        if (label := labels[row].as_py()) not in (options.skip or ()):
+            raise InputError(
+                f"{place(int(row))}: {label!r} is a summary of the other rows. Delete it, or set skip=[] if "
+                "it holds ratings."
+            )
+    return rows
 
 
 def _through(place: Place, rows: np.ndarray) -> Place:
@@ -164,12 +209,3 @@ def _through(place: Place, rows: np.ndarray) -> Place:
 def _is_filled(cells: pa.Array) -> np.ndarray:
     texts, codes = distinct_texts(cells)
     return pc.not_equal(pc.utf8_trim_whitespace(texts), "").to_numpy(zero_copy_only=False)[codes]
-
-
-def _refuse_summaries(labels: pa.Array, place: Place) -> None:
-    """A last row or column of totals would pass for a user or an item."""
-    if len(labels) and cell_text(labels[-1].as_py()).lower().rstrip(":") in _SUMMARY_LABELS:
-        raise InputError(
-            f"{place(len(labels) - 1)}: {labels[-1].as_py()!r} looks like a summary of the ratings. "
-            "Delete it, or rename it if it is an id."
-        )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 HEAD_ROWS = 200
+BATCH_CELLS = 2**22
 
 Place = Callable[[int], str]  # a row of a batch as its owner would find it: "a.csv, line 7"
 
@@ -24,3 +25,8 @@ class Table:
     # Takes the first row of `head` to read, the number of cells in a row, and the columns wanted.
     batches: Callable[[int, int, Sequence[int]], Iterator[Batch]]
     header: bool | None = None  # whether the first row holds names, if the format knows
+    is_csv: bool = False  # its ids may carry the apostrophe that our own CSV files put before a formula
+
+
+def row_place(name: str, first_row: int) -> Place:
+    return lambda row: f"{name}, row {first_row + row + 1}"
