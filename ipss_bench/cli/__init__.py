@@ -2,14 +2,16 @@
 
 import logging
 import sys
+from typing import Annotated
 
 import typer
 
+from ipss_bench import __version__
 from ipss_bench.cli import data, experiments, recommender, results
 from ipss_bench.errors import BenchError
 
 app = typer.Typer(
-    help="Test any item-item similarity on any ratings, and check the IPSS paper.",
+    help="Compare similarity measures and recommenders on any ratings, and check a paper's claims.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -17,6 +19,13 @@ app = typer.Typer(
 )
 for group in (experiments, results, data, recommender):
     app.add_typer(group.commands)
+
+
+@app.callback(invoke_without_command=True)
+def options(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+    if version:
+        typer.echo(f"ipss-bench {__version__}")
+        raise typer.Exit
 
 
 def main() -> None:

@@ -42,10 +42,10 @@ def run(
         from ipss_bench.studies.audit.study import run_audit
         from ipss_bench.studies.runner import run_in
         from ipss_bench.util.log import note
-        from ipss_bench.util.validation import parse_overrides
+        from ipss_bench.util.overrides import parse_overrides
 
         conduct = run_audit if context.info_name == "audit" else run_in
-        out, overrides = out or Path("results", config.stem), parse_overrides(assignments or [])
+        out, overrides = out or Path("results", config.stem), parse_overrides(assignments)
         results = conduct(config, out, overrides, Executor(None, jobs, fresh, scheduler), force, draw)
     print_summary(results)
     note(f"Results are in {out}")

@@ -9,10 +9,10 @@ import yaml
 
 from ipss_bench.config.settings import dataset_keys, split_keys
 from ipss_bench.errors import InputError, nearest
+from ipss_bench.util.overrides import apply_overrides
 from ipss_bench.util.plain_yaml import AliasError, parse_yaml
 
 MOST_BYTES = 1 << 20
-_SHORT_FORMS = {"dataset": dataset_keys, "split": split_keys}
 # What a line that does not parse may hold, and the advice for it.
 _SLIPS = {
     r"\t": "Use spaces, not tabs.",
@@ -67,24 +67,13 @@ def _explain(error: yaml.MarkedYAMLError) -> str:
 
 
 def overridden(settings: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """Each override's key is a dotted path, such as `predictor.round`."""
+    """A new source or split method also displaces the keys that belonged to the old one."""
     result = dict(settings)
     for dotted, value in overrides.items():
-        *parents, leaf = dotted.split(".")
-        group = result
-        for key in parents:
-            inner = _SHORT_FORMS.get(key, lambda same: same)(group.get(key)) or {}
-            if not isinstance(inner, Mapping):
-                raise InputError(
-                    f"--set {dotted}: '{key}' has no keys of its own. Set it whole, as {key}=VALUE."
-                )
-            group[key] = dict(inner)
-            group = group[key]
-        # A new source or method displaces the keys that belonged to the old one.
+        old_split = split_keys(result.get("split"))
+        result = apply_overrides(result, {dotted: value}, {"dataset": dataset_keys, "split": split_keys})
         if dotted in ("dataset.name", "dataset.path"):
-            group.pop("path" if leaf == "name" else "name", None)
-        if dotted == "split.method" and group.get("method") != value:
-            for key in [key for key in group if f"split.{key}" not in overrides]:
-                del group[key]
-        group[leaf] = value
+            result["dataset"].pop("path" if dotted == "dataset.name" else "name", None)
+        if dotted == "split.method" and (old_split or {}).get("method") != value:
+            result["split"] = {key: it for key, it in result["split"].items() if f"split.{key}" in overrides}
     return result

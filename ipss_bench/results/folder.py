@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
@@ -13,6 +13,9 @@ from ipss_bench.errors import InputError
 from ipss_bench.results.record import FORMAT_VERSION, INFO_FILE, is_unchanged, read_info
 from ipss_bench.results.schema import OTHER, TABLES
 from ipss_bench.util.spreadsheet import csv_text, map_text, unguard
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 __all__ = ["FORMAT_VERSION", "INFO_FILE", "Results", "read_table"]
 
@@ -68,6 +71,12 @@ class Results:
         if not any(map(len, tables.values())):
             raise InputError(f"{folder} holds no result tables. {_RERUN}")
         return cls(tables, info, folder)
+
+    def plot(self, metric: str, **options: Any) -> Figure:
+        """A Matplotlib figure of one metric. The options are `measures`, `title` and `width`."""
+        from ipss_bench.report import figures
+
+        return figures.plot(self, metric, **options)
 
     def csv_files(self) -> dict[str, bytes]:
         return {f"{name}.csv": csv_text(table).encode() for name, table in self.tables.items()}

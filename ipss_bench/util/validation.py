@@ -1,15 +1,14 @@
 """Checks settings against their model, and words a failure for the person who wrote them."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
-import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from ipss_bench.errors import InputError, nearest
-from ipss_bench.util.plain_yaml import AliasError, parse_yaml
+from ipss_bench.util.overrides import parse_overrides  # noqa: F401
 from ipss_bench.util.strict import types_in
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -22,27 +21,6 @@ def validated(model: type[Model], settings: Mapping[str, Any]) -> Model:
         # A misspelt key also shows as a missing one; the misspelling is the cause.
         first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         raise InputError(_explain(model, first)) from None
-
-
-def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
-    """The `KEY=VALUE` texts of `--set`, each value read as YAML."""
-    overrides = {}
-    for assignment in assignments:
-        key, equals, text = assignment.partition("=")
-        if not equals or not key.strip():
-            raise InputError(f"--set {assignment}: write KEY=VALUE, such as k=[10,20].")
-        overrides[key.strip()] = _value(text)
-    return overrides
-
-
-def _value(text: str) -> Any:
-    """What is no YAML value, such as the separator `|`, stays as typed."""
-    try:
-        return text if re.fullmatch(r"[^\w~]|::", text) else parse_yaml(text)
-    except AliasError as error:
-        raise InputError(f"--set: {error.problem}. Write the values out.") from None
-    except (yaml.YAMLError, ValueError):
-        return text
 
 
 def _group_in(annotation: Any) -> type[BaseModel] | None:

@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+import ipss_bench
+
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
 LOOP = """
@@ -90,3 +92,9 @@ def test_piped_output_is_utf_8_whatever_the_code_page(cli, tmp_path):
     done = cli("describe", "相似.csv", **windows)
     assert done.returncode == 0 and "电影" in done.stdout
     assert "度.yaml" in cli("run", "度.yaml", **windows).stderr
+
+
+def test_version_and_help_load_no_large_library(cli):
+    done = cli("--version", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    assert (done.returncode, done.stdout) == (0, f"ipss-bench {ipss_bench.__version__}\n")
+    assert "typer" in done.stderr and "numpy" not in done.stderr

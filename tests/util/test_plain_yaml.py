@@ -4,7 +4,7 @@ import pytest
 
 from ipss_bench import InputError
 from ipss_bench.config.file import read_config
-from ipss_bench.util.validation import parse_overrides
+from ipss_bench.util.overrides import parse_overrides
 
 
 def nested(first, form):
