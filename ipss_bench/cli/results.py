@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ipss_bench.errors import BenchError
-from ipss_bench.util.atomic import write_files
 
 if TYPE_CHECKING:
     from ipss_bench.results.folder import Results
@@ -20,13 +19,9 @@ Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")]
 
 
 def _write_from(folder: Path, make_files: Callable[[Results], dict[str, bytes]]) -> None:
-    from ipss_bench.report.soundness import require_sound
-    from ipss_bench.results.folder import Results
+    from ipss_bench.results.destination import add_files
 
-    results = Results.read(folder)
-    require_sound(results)
-    files = make_files(results)
-    write_files(folder, files)
+    files = add_files(folder, make_files)
     typer.echo(f"Wrote {', '.join(files)} in {folder}", err=True)
 
 
