@@ -18,6 +18,14 @@ def missing(what):
     pytest.skip(what)
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "real" in item.fixturenames:
+            item.add_marker(pytest.mark.real_data)
+        if item.path.parent.name == "peers":
+            item.add_marker(pytest.mark.peers)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def offline(tmp_path_factory):
     """Tests never download: without a mirror, an empty folder stands in for one."""

@@ -7,12 +7,11 @@ import numpy as np
 
 from ipss_bench.data.ratings import Ratings
 from ipss_bench.evaluation.fold import Fold
-from ipss_bench.evaluation.settings import Ranking
-from ipss_bench.evaluation.tune_settings import Tune
+from ipss_bench.evaluation.settings import ListProtocol, Tune
+from ipss_bench.evaluation.trials import Trial
 from ipss_bench.evaluation.tuner import Tuner, validation_parts
 from ipss_bench.models.knn.engine import Similarity
-from ipss_bench.models.knn.model import Recipe
-from ipss_bench.models.knn.settings import Predictor
+from ipss_bench.models.knn.spec import KnnSpec
 from ipss_bench.similarity.measures import MEASURES
 from ipss_bench.util.log import note, progress
 from ipss_bench.util.random import sample
@@ -24,12 +23,13 @@ _VALIDATION_USERS = 2000
 _FEWEST_RATINGS, _MOST_RATINGS = 500, 1_000_000
 
 
-def best_recipe(ratings: Ratings, ranks: bool, fixed: Mapping[str, Any], threads: Threads) -> Recipe:
+def best_spec(ratings: Ratings, ranks: bool, fixed: Mapping[str, Any], threads: Threads) -> Any:
     """`fixed` holds the settings that the caller has chosen."""
     tune = Tune(aim="ndcg" if ranks else "rmse", budget=BUDGET, users=_VALIDATION_USERS)
     choices = {name: (value,) for name, value in fixed.items()}
+    judged: Any = (None, ListProtocol(n=(tune.n,))) if ranks else ("all", None)
     tuners = {
-        name: Tuner(tune, Similarity(MEASURES[name]).changed({}), Predictor(), Ranking(), choices)
+        name: Tuner(tune, Trial(KnnSpec(Similarity(MEASURES[name]).changed({})), *judged), choices)
         for name in SHORTLISTS[tune.aim]
     }
     if len(ratings) < _FEWEST_RATINGS:
@@ -47,8 +47,7 @@ def best_recipe(ratings: Ratings, ranks: bool, fixed: Mapping[str, Any], threads
             f"which had the best {'nDCG@10' if ranks else 'RMSE'} on validation ratings",
         )
     note(f"Using {name} ({', '.join(f'{key}={value}' for key, value in settings.items())}), {why}.")
-    trial = tuners[name].trial(settings)
-    return Recipe(trial.similarity, trial.predictor, settings["k"], settings.get("score", "weighted_sum"))
+    return tuners[name].trial(settings).spec
 
 
 def _some_users(ratings: Ratings) -> Ratings:

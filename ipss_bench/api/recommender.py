@@ -9,18 +9,20 @@ import numpy as np
 import pandas as pd
 from pydantic import PositiveInt
 
-from ipss_bench.api.default import best_recipe
+from ipss_bench.api.default import best_spec
 from ipss_bench.data.ids import positions
 from ipss_bench.data.loading import Source, load
 from ipss_bench.data.ratings import Ratings
 from ipss_bench.data.training import Training
-from ipss_bench.errors import InputError, nearest
+from ipss_bench.errors import InputError
 from ipss_bench.models.knn.engine import Similarity
-from ipss_bench.models.knn.model import Recipe, Recommender
-from ipss_bench.models.knn.settings import Adjustment, Predictor, Score
-from ipss_bench.similarity.lookup import find_measure, is_built_in
+from ipss_bench.models.knn.model import KnnModel
+from ipss_bench.models.knn.spec import KnnSpec
+from ipss_bench.models.predictions import clip_and_round, fallbacks
+from ipss_bench.models.ranking import Candidates, top_items
+from ipss_bench.similarity.lookup import find_measure
 from ipss_bench.similarity.measure import Measure
-from ipss_bench.similarity.probe import probe
+from ipss_bench.util.strict import Strict
 from ipss_bench.util.threads import Threads
 from ipss_bench.util.validation import validated
 
@@ -28,9 +30,7 @@ from ipss_bench.util.validation import validated
 _CELLS_AT_ONCE = 1 << 22
 
 
-class _Settings(Predictor, Adjustment):
-    k: PositiveInt = 10
-    score: Score = "weighted_sum"
+class _Jobs(Strict):
     jobs: PositiveInt | None = None
 
 
@@ -51,29 +51,20 @@ class ItemKNN:
         precompute: bool = True,
         **settings: Any,
     ) -> None:
-        self._measure: Measure | None
-        self._label, self._measure = ("", None) if measure is None else find_measure(measure, Path())
-        self._params = {
-            name: settings.pop(name)
-            for name in (self._measure.params if self._measure else ())
-            if name in settings
-        }
-        known = [*(self._measure.params if self._measure else ()), *_Settings.model_fields]
-        for name in settings.keys() - known:
-            raise InputError(f"unknown setting '{name}'. {nearest(name, known)}")
-        self._settings = validated(_Settings, settings if k is None else {**settings, "k": k})
-        self._named = None if self._measure is None else self._recipe(self._measure)
-        self._precompute, self._threads = precompute, Threads(self._settings.jobs)
+        self._threads = Threads(validated(_Jobs, {"jobs": settings.pop("jobs", None)}).jobs)
+        self._settings, self._precompute = settings if k is None else {**settings, "k": k}, precompute
+        self._label, found = find_measure(measure or "cosine", Path())
+        spec = KnnSpec(Similarity(found).changed({})).changed(self._settings)
+        self._named = spec if measure else None
         self._fitted: _Fitted | None = None
 
     def fit(self, ratings: Source) -> Self:
         """Takes whatever `load` takes."""
         fitted = _Fitted(load(ratings))
         if self._named:
-            if not is_built_in(self._named.similarity.measure):
-                probe(self._named.similarity.measure, self._params, fitted.ratings, self._label)
-            recommender = Recommender(fitted.training, self._named, self._threads, self._precompute)
-            fitted.recommenders = {False: recommender, True: recommender}
+            self._named.check(fitted.ratings, self._label)
+            both = self._named, self._named.fit(fitted.training, self._threads, self._precompute)
+            fitted.models = {False: both, True: both}
         self._fitted = fitted
         return self
 
@@ -95,7 +86,7 @@ class ItemKNN:
         size = len(ratings.item_ids)
         for users in _batches(len(ratings.user_ids), size):
             user, item = np.repeat(users, size), np.tile(np.arange(size), len(users))
-            values, is_fallback = self._recommender(ranks=False).predict(user, item)
+            values, is_fallback = self._predict(user, item)
             if wide:
                 yield pd.DataFrame(
                     values.reshape(-1, size), ratings.user_ids[users].rename("user"), ratings.item_ids
@@ -119,16 +110,14 @@ class ItemKNN:
     def similar(self, item: Any, n: int | None = 10) -> pd.DataFrame:
         """The item's neighbours, strongest first."""
         position = _known(self._data.ratings.item_ids, item, "item")
-        _, neighbours, values = self._recommender(ranks=True).similar(
-            position, n if n is None else _positive(n)
-        )
+        _, neighbours, values = self._model(ranks=True)[1].similar(position, n if n is None else _positive(n))
         return pd.DataFrame({**self._data.item_columns(neighbours), "similarity": values.astype(float)})
 
     def similar_all(self, n: int | None = 10) -> Iterator[pd.DataFrame]:
         """Every item's neighbours, some items at a time."""
         ids = self._data.ratings.item_ids
         for batch in _batches(len(ids), len(ids) if n is None else _positive(n)):
-            items, neighbours, values = self._recommender(ranks=True).similar(batch, n)
+            items, neighbours, values = self._model(ranks=True)[1].similar(batch, n)
             yield pd.DataFrame(
                 {"item": ids[items], "neighbour": ids[neighbours], "similarity": values.astype(float)}
             )
@@ -137,7 +126,7 @@ class ItemKNN:
         """The rows of sim(row, column), some at a time, negatives included, with 0 for not neighbours."""
         ids = self._data.ratings.item_ids
         for batch in _batches(len(ids), len(ids)):
-            items, neighbours, values = self._recommender(ranks=True).similar(batch, None, signed=True)
+            items, neighbours, values = self._model(ranks=True)[1].similar(batch, None, signed=True)
             matrix = np.zeros((len(batch), len(ids)))
             matrix[items - batch[0], neighbours] = values
             yield pd.DataFrame(matrix, ids[batch].rename("item"), ids)
@@ -148,25 +137,20 @@ class ItemKNN:
             raise InputError("this ItemKNN has no ratings yet. Call fit(ratings) first.")
         return self._fitted
 
-    def _recipe(self, measure: Measure) -> Recipe:
-        settings = self._settings
-        adjusted = {
-            name: getattr(settings, name)
-            for name in Adjustment.model_fields
-            if name in settings.model_fields_set
-        }
-        predictor = Predictor(**{name: getattr(settings, name) for name in Predictor.model_fields})
-        return Recipe(
-            Similarity(measure).changed({**adjusted, **self._params}), predictor, settings.k, settings.score
-        )
-
-    def _recommender(self, ranks: bool) -> Recommender:
+    def _model(self, ranks: bool) -> tuple[KnnSpec, KnnModel]:
         data = self._data
-        if ranks not in data.recommenders:
-            fixed = self._settings.model_dump(exclude_unset=True, exclude={"jobs"})
-            recipe = best_recipe(data.ratings, ranks, fixed, self._threads)
-            data.recommenders[ranks] = Recommender(data.training, recipe, self._threads, self._precompute)
-        return data.recommenders[ranks]
+        if ranks not in data.models:
+            spec = best_spec(data.ratings, ranks, self._settings, self._threads)
+            data.models[ranks] = spec, spec.fit(data.training, self._threads, self._precompute)
+        return data.models[ranks]
+
+    def _predict(self, users: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        (spec, model), training = self._model(ranks=False), self._data.training
+        raw, known = np.full((len(users), 1), np.nan, np.float32), (users >= 0) & (items >= 0)
+        raw[known, 0] = model.predict(users[known], items[known])
+        kind, step = spec.finishing
+        final = clip_and_round(raw, fallbacks(training, kind, users, items), training.scale, step)
+        return final[:, 0], np.isnan(raw[:, 0])
 
     def _predicted(self, users: Any, items: Any) -> tuple[np.ndarray, np.ndarray]:
         ratings = self._data.ratings
@@ -175,13 +159,15 @@ class ItemKNN:
             raise InputError(
                 f"predict needs an item for each user, but got {len(user)} users and {len(item)} items."
             )
-        return self._recommender(ranks=False).predict(*np.broadcast_arrays(user, item))
+        return self._predict(*np.broadcast_arrays(user, item))
 
     def _lists(
         self, users: np.ndarray, n: int, reasons: int
     ) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
-        recommender = self._recommender(ranks=True)
-        items, scores = recommender.top(users, _positive(n))
+        recommender = self._model(ranks=True)[1]
+        items, scores = top_items(
+            recommender, Candidates(self._data.training, users), _positive(n), self._threads
+        )
         seats, places = np.nonzero(items >= 0)
         users, items = users[seats], items[seats, places]
         columns = {**self._data.item_columns(items), "score": scores[seats, places].astype(float)}
@@ -195,7 +181,7 @@ class _Fitted:
 
     def __init__(self, ratings: Ratings) -> None:
         self.ratings, self.training = ratings, Training(ratings)
-        self.recommenders: dict[bool, Recommender] = {}  # by whether it ranks
+        self.models: dict[bool, tuple[KnnSpec, KnnModel]] = {}  # by whether it ranks
 
     def item_columns(self, items: np.ndarray) -> dict[str, np.ndarray]:
         columns = {"item": self.ratings.item_ids.to_numpy()[items]}

@@ -1,55 +1,70 @@
-"""Turns a config's `measures` into labelled similarities."""
+"""Turns a config's `measures` into labelled models."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ipss_bench.config.settings import Config, Ranking
 from ipss_bench.errors import InputError, nearest
-from ipss_bench.evaluation.settings import as_list
+from ipss_bench.models.base import Settings, Space
+from ipss_bench.models.bias import Bias
 from ipss_bench.models.knn.engine import Similarity
-from ipss_bench.models.knn.settings import Adjustment
+from ipss_bench.models.knn.spec import KnnSpec
+from ipss_bench.models.popularity import Popularity
 from ipss_bench.similarity.lookup import find_measure
+from ipss_bench.util.list_fields import as_list
 
-MOST_MEASURES = 1000
-_SANITY_LABELS = ("bias", "popularity")
+MOST_ENTRIES = 1000
 
 
 class Entry(NamedTuple):
     label: str
     reference: str  # as the config names it
-    similarity: Similarity
-    given: Mapping[str, tuple[Any, ...]]  # the values that the config lists for each setting
+    model: Similarity
+    given: Space  # the values that the config lists for each setting
+    is_labelled: bool  # by the config
 
-    def described(self) -> dict[str, Any]:
+    def takes(self) -> list[str]:
+        return [*self.model.settings(), *dict(self.model.adjustment)]
+
+    def spec(self, config: Config) -> KnnSpec:
+        ranking = config.ranking or Ranking()
+        return KnnSpec(self.model, config.predictor, config.k, ranking.k, ranking.score)
+
+    def described(self) -> Settings:
         lists = {name: list(values) for name, values in self.given.items() if len(values) > 1}
-        return {"name": self.reference, "label": self.label, **self.similarity.settings(), **lists}
+        return {"name": self.reference, "label": self.label, **self.model.settings(), **lists}
 
 
-def make_entries(measures: Sequence[Any], folder: Path, sweep: bool) -> list[Entry]:
-    """With `sweep`, a list of values gives an entry for each. Otherwise tuning will choose among them."""
+def make_entries(config: Config, folder: Path, settings: Mapping[str, Any]) -> list[Entry]:
+    """A list of values gives an entry for each, unless tuning will choose among them.
+
+    `settings` are those of `--set measures.NAME=VALUE`. They apply first, so that the labels describe them.
+    """
     try:
-        written = [_entry(measure, folder) for measure in measures]
+        written = [_entry(measure, folder) for measure in config.measures]
     except InputError as error:
         raise InputError(f"measures: {error}") from None
-    uses = Counter(entry.label for entry, _ in written)
+    for entry, (name, value) in product(written, settings.items()):
+        if entry.is_labelled and value not in entry.given.get(name, [value]):
+            raise InputError(
+                f"measures.{name}: the entry labelled '{entry.label}' states its own {name}, so its label "
+                "might no longer describe it. Change the value in the config instead."
+            )
+    written = with_settings(written, settings)
+    uses = Counter(entry.label for entry in written)
     entries: list[Entry] = []
-    for entry, is_labelled in written:
-        must_differ = uses[entry.label] > 1 and not is_labelled
-        for values in product(*(values if sweep else values[:1] for values in entry.given.values())):
-            settings = dict(zip(entry.given, values, strict=True))
-            shown = [name for name in settings if must_differ or (sweep and len(entry.given[name]) > 1)]
-            label = " ".join([entry.label, *(f"{name}={_text(settings[name])}" for name in shown)])
-            given = {name: (value,) for name, value in settings.items()} if sweep else entry.given
-            entries.append(Entry(label, entry.reference, entry.similarity.changed(settings), given))
-            if len(entries) > MOST_MEASURES:
-                raise InputError(
-                    f"measures: the lists multiply to over {MOST_MEASURES} measures. Use `tune`."
-                )
-    for label, count in Counter([*_SANITY_LABELS, *(entry.label for entry in entries)]).items():
+    for entry in written:
+        for each in _swept(entry, config.tune is None, uses[entry.label] > 1 and not entry.is_labelled):
+            entries.append(each)
+            if len(entries) > MOST_ENTRIES:
+                raise InputError(f"measures: the lists multiply to over {MOST_ENTRIES} measures. Use `tune`.")
+    baselines = Bias.name, Popularity.name
+    for label, count in Counter([*baselines, *(entry.label for entry in entries)]).items():
         if count > 1:
-            clash = "is kept for a sanity row" if label in _SANITY_LABELS else "is used twice"
+            clash = "is kept for a baseline" if label in baselines else "is used twice"
             raise InputError(
                 f"measures: the label '{label}' {clash}. Give another with {{name: ..., label: ...}}."
             )
@@ -57,49 +72,54 @@ def make_entries(measures: Sequence[Any], folder: Path, sweep: bool) -> list[Ent
 
 
 def with_settings(entries: Sequence[Entry], settings: Mapping[str, Any]) -> list[Entry]:
-    """Gives each setting to every measure that takes it, as `--set measures.iif=single` does."""
-    changed = list(entries)
-    for name, written in settings.items():
-        takes = [[*entry.similarity.measure.params, *Adjustment.model_fields] for entry in entries]
-        if not any(name in known for known in takes):
-            raise InputError(f"measures.{name}: no measure takes it. {nearest(name, chain(*takes))}")
-        for at, entry in enumerate(changed):
-            if name in takes[at]:
-                value = _plain(written)
-                similarity = entry.similarity.changed({name: value})
-                changed[at] = entry._replace(similarity=similarity, given={**entry.given, name: (value,)})
-    return changed
+    """Gives each setting to every entry that takes it, as `--set measures.NAME=VALUE` does."""
+    for name in settings.keys() - (known := {*chain(*(entry.takes() for entry in entries))}):
+        raise InputError(f"measures.{name}: no measure takes it. {nearest(name, sorted(known))}")
+    return [
+        _given(entry, {name: value for name, value in settings.items() if name in entry.takes()})
+        for entry in entries
+    ]
 
 
-def _entry(written: Any, folder: Path) -> tuple[Entry, bool]:
+def _swept(entry: Entry, sweep: bool, must_differ: bool) -> Iterator[Entry]:
+    for values in product(*(values if sweep else values[:1] for values in entry.given.values())):
+        settings = dict(zip(entry.given, values, strict=True))
+        shown = [name for name in settings if must_differ or (sweep and len(entry.given[name]) > 1)]
+        label = " ".join([entry.label, *(f"{name}={_text(settings[name])}" for name in shown)])
+        given = {name: (value,) for name, value in settings.items()} if sweep else entry.given
+        yield entry._replace(label=label, model=entry.model.changed(settings), given=given)
+
+
+def _entry(written: Any, folder: Path) -> Entry:
     settings = dict(written) if isinstance(written, Mapping) else {"name": written}
     if "name" not in settings:
-        raise InputError(
-            f"{written} needs a name, as in {{name: ipss, iif: activity}} or my_measures.py:closeness."
-        )
+        raise InputError(f"{written} needs a name, as in {{name: wpcc, h: 25}} or my_measures.py:closeness.")
     reference, label = settings.pop("name"), settings.pop("label", None)
     if isinstance(reference, str) and "," in reference and ":" not in reference:
         raise InputError(f"write a list in brackets: [{reference}].")
     name, measure = find_measure(reference, folder)
-    similarity = Similarity(measure).changed({})
-    given = {key: tuple(map(_plain, as_list(values))) for key, values in settings.items()}
-    for key, values in given.items():
-        if not values:
-            raise InputError(f"{name}: the list for {key} is empty.")
-        for value in values:
-            try:
-                similarity.changed({key: value})
-            except InputError as error:
-                raise InputError(f"{name}: {error}") from None
     shown = name if label is None else _text(label).strip() or name
-    return Entry(
-        shown, reference if isinstance(reference, str) else name, similarity, given
-    ), label is not None
+    model = Similarity(measure).changed({})
+    try:
+        return _given(
+            Entry(shown, reference if isinstance(reference, str) else name, model, {}, label is not None),
+            settings,
+        )
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
 
 
-def _plain(value: Any) -> Any:
-    """NumPy's numbers do not go into JSON."""
-    return value.item() if hasattr(value, "item") else value
+def _given(entry: Entry, settings: Mapping[str, Any]) -> Entry:
+    """Checks every value, and applies the first of each setting's."""
+    model, given = entry.model, dict(entry.given)
+    for name, values in settings.items():
+        # NumPy's numbers do not go into JSON.
+        given[name] = tuple(value.item() if hasattr(value, "item") else value for value in as_list(values))
+        if not given[name]:
+            raise InputError(f"the list for {name} is empty.")
+        for value in reversed(given[name]):
+            model = model.changed({name: value})
+    return entry._replace(model=model, given=given)
 
 
 def _text(value: Any) -> str:

@@ -6,19 +6,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ipss_bench.config.entries import Entry, make_entries, with_settings
+from ipss_bench.config.entries import Entry, make_entries
 from ipss_bench.config.file import overridden, read_config
-from ipss_bench.config.settings import Config, is_file_name
+from ipss_bench.config.settings import Config, Ranking, is_file_name
 from ipss_bench.data import splits
 from ipss_bench.data.loading import load, load_given
 from ipss_bench.errors import InputError, nearest
-from ipss_bench.evaluation.settings import Ranking
+from ipss_bench.evaluation.settings import ListProtocol, Tune
 from ipss_bench.evaluation.trials import Trial
 from ipss_bench.evaluation.tuner import Tuner
+from ipss_bench.models.bias import Bias
+from ipss_bench.models.popularity import Popularity
+from ipss_bench.models.spec import ModelSpec
 from ipss_bench.similarity.measures import MEASURES
 from ipss_bench.util.validation import validated
 
-HEADLINE_SIZE = 10
+REPORTED_SIZE = 10
 
 
 @dataclass(frozen=True)
@@ -34,26 +37,37 @@ class Plan:
         return self.file.stem if self.file else "results"
 
     @property
-    def headline(self) -> dict[str, int]:
+    def reported(self) -> dict[str, int]:
         """The k and N that summaries show."""
         config = self.config
         ns = (config.tune.n,) if config.tune else (config.ranking or Ranking()).n
         return {
-            key: min(sizes, key=lambda size: abs(size - HEADLINE_SIZE))
+            key: min(sizes, key=lambda size: abs(size - REPORTED_SIZE))
             for key, sizes in (("k", config.k), ("n", ns))
         }
 
-    def at_headline(self) -> "Plan":
+    def as_reported(self) -> "Plan":
         """The plan with only the k and N that summaries show."""
-        k, ranking = self.headline["k"], self.config.ranking
+        k, ranking = self.reported["k"], self.config.ranking
         if ranking:
             nearest_k = min(ranking.k, key=lambda size: abs(size - k))
-            ranking = ranking.model_copy(update={"k": (nearest_k,), "n": (self.headline["n"],)})
+            ranking = ranking.model_copy(update={"k": (nearest_k,), "n": (self.reported["n"],)})
         return replace(self, config=self.config.model_copy(update={"k": (k,), "ranking": ranking}))
 
     def trial(self, entry: Entry) -> Trial:
-        config = self.config
-        return Trial(entry.similarity, config.predictor, config.k, config.ranking, config.errors == "covered")
+        return Trial(entry.spec(self.config), *self._judged())
+
+    def baselines(self) -> dict[str, Trial]:
+        """Every run has these two. A tuned run leaves out lists unless it aims at them."""
+        lists = self._judged()[1]
+        trials = {Bias.name: Trial(ModelSpec(Bias, step=self.config.predictor.round), "all")}
+        return trials | {Popularity.name: Trial(ModelSpec(Popularity), None, lists)} if lists else trials
+
+    def _judged(self) -> tuple[Any, ListProtocol | None]:
+        config, tune = self.config, self.config.tune
+        if tune and tune.ranks and config.ranking:
+            return None, config.ranking.protocol(n=tune.n, metrics=[*config.ranking.metrics, tune.aim])
+        return config.errors, config.ranking.protocol() if config.ranking and not tune else None
 
     def tuner(self, entry: Entry) -> Tuner:
         """What the config sets is left alone; where it lists several values, tuning chooses among them."""
@@ -66,12 +80,9 @@ class Plan:
             fixed |= {key: getattr(ranking, key) for key in ("k", "score") if key in ranking.model_fields_set}
         elif "k" in config.model_fields_set:
             fixed["k"] = config.k
-        options = config.errors == "covered", config.split.method == "temporal"
-        return Tuner(
-            config.tune, entry.similarity, config.predictor, ranking, {**fixed, **entry.given}, *options
-        )
+        return Tuner(config.tune, self.trial(entry), fixed | entry.given, config.split.method)
 
-    def divide(self) -> splits.Split:
+    def split(self) -> splits.Split:
         """Loads the ratings, fetching them if need be, and splits them."""
         dataset, split = self.config.dataset, self.config.split
         source, options = dataset.name or self._located(dataset.path), dataset.reading_options()
@@ -128,19 +139,26 @@ def make_plan(
     parameters = {key.partition(".")[2]: keys.pop(key) for key in [*keys] if key.startswith("measures.")}
     try:
         config = validated(Config, overridden(settings, keys))
-        entries = make_entries(config.measures, file.parent if file else Path(), sweep=config.tune is None)
-        entries = with_settings(entries, parameters)
+        entries = make_entries(config, file.parent if file else Path(), parameters)
         plan = Plan(config, entries, _against(config.against, entries), file, overrides or {})
-        for entry in entries if config.tune else ():
-            plan.tuner(entry).check()
+        if config.tune:
+            _check_tuning([plan.tuner(entry) for entry in entries], config.tune)
     except InputError as error:
         raise InputError(f"{file}: {error}" if file else str(error)) from None
     return plan
+
+
+def _check_tuning(tuners: list[Tuner], tune: Tune) -> None:
+    known = {name: None for tuner in tuners for name in tuner.base.spec.settings()}
+    for name in tune.space.keys() - known:
+        raise InputError(f"tune.space: unknown setting '{name}'. {nearest(name, known)}")
+    for tuner in tuners:
+        tuner.check()
 
 
 def _against(chosen: str | None, entries: list[Entry]) -> str:
     labels = [entry.label for entry in entries]
     if chosen is not None and chosen not in labels:
         raise InputError(f"against: no measure is labelled '{chosen}'. {nearest(chosen, labels)}")
-    readings = [entry.label for entry in entries if entry.similarity.measure is MEASURES["ipss"]]
+    readings = [entry.label for entry in entries if entry.model.measure is MEASURES["ipss"]]
     return chosen or ("ipss" if "ipss" in labels else (readings or labels)[0])

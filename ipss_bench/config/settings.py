@@ -16,10 +16,10 @@ from pydantic import (
 from ipss_bench.data.datasets.catalogue import DATASETS
 from ipss_bench.data.options import ReadOptions
 from ipss_bench.errors import nearest
-from ipss_bench.evaluation.settings import STEPS_OF_FIVE, Ranking, Sizes, as_list
-from ipss_bench.evaluation.tune_settings import Tune
-from ipss_bench.models.knn.settings import Predictor
+from ipss_bench.evaluation.settings import STEPS_OF_FIVE, ListProtocol, Tune
+from ipss_bench.models.knn.settings import Ks, Predictor, Scores
 from ipss_bench.similarity.measures import PAPER_MEASURES
+from ipss_bench.util.list_fields import Sizes, as_list
 from ipss_bench.util.strict import Strict
 
 _SPLIT_KEYS = {
@@ -43,7 +43,7 @@ def split_keys(split: Any) -> Any:
     return {"method": split} if isinstance(split, str) else split
 
 
-class Dataset(ReadOptions):
+class DatasetSettings(ReadOptions):
     name: str | None = None
     path: Any = None  # from Python, also a DataFrame or Ratings
 
@@ -64,7 +64,7 @@ class Dataset(ReadOptions):
         return self.model_dump(exclude={"name", "path"}, exclude_defaults=True)
 
 
-class Split(Strict):
+class SplitSettings(Strict):
     method: Literal["kfold", "published", "auto", "holdout", "temporal", "given"] = "kfold"
     folds: int = Field(default=5, ge=2, le=1000)
     fraction: float = Field(default=0.2, gt=0, lt=1)
@@ -86,6 +86,14 @@ class Split(Strict):
         return {key: getattr(self, key) for key in ("method", *_SPLIT_KEYS[self.method])}
 
 
+class Ranking(ListProtocol):
+    k: Ks = (10,)
+    score: Scores = ("prediction", "weighted_sum")
+
+    def protocol(self, **changes: Any) -> ListProtocol:
+        return ListProtocol(**{name: getattr(self, name) for name in ListProtocol.model_fields} | changes)
+
+
 class ColdStart(Strict):
     sides: Annotated[tuple[Literal["item", "user"], ...], BeforeValidator(as_list), Field(min_length=1)] = (
         "item",
@@ -97,15 +105,15 @@ class ColdStart(Strict):
 
 
 class Config(Strict):
-    dataset: Annotated[Dataset, BeforeValidator(dataset_keys)]
-    split: Annotated[Split, BeforeValidator(split_keys)] = Split()
+    dataset: Annotated[DatasetSettings, BeforeValidator(dataset_keys)]
+    split: Annotated[SplitSettings, BeforeValidator(split_keys)] = SplitSettings()
     measures: Annotated[tuple[Any, ...], BeforeValidator(as_list), Field(min_length=1)] = tuple(
         PAPER_MEASURES
     )
     against: str | None = None
     predictor: Predictor = Predictor()
     errors: Literal["all", "covered"] = "all"
-    k: Sizes = STEPS_OF_FIVE
+    k: Ks = STEPS_OF_FIVE
     ranking: Ranking | None = Ranking()
     tune: Tune | None = None
     cold_start: ColdStart | None = None
@@ -121,7 +129,7 @@ class Config(Strict):
     def _cold_start_stands_alone(self) -> Self:
         if self.cold_start and self.tune:
             raise ValueError("cold_start tests fixed settings. Remove `tune`, and set what it chose.")
-        if self.cold_start and self.split != Split():
+        if self.cold_start and self.split != SplitSettings():
             raise ValueError("cold_start divides the ratings in its own way. Remove `split`.")
         return self
 

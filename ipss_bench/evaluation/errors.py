@@ -1,86 +1,72 @@
 """Prediction errors on one fold, summed by user and by item popularity."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from ipss_bench.evaluation.fold import POPULARITY_GROUPS, Fold
-from ipss_bench.evaluation.settings import ERROR_METRICS, Key
+from ipss_bench.evaluation.settings import Key
 from ipss_bench.jit.kernels import kernel
-from ipss_bench.models.knn.rules import fallbacks, settle
-from ipss_bench.models.knn.settings import Predictor
+from ipss_bench.metrics import ERROR_METRICS, METRICS
+from ipss_bench.metrics.base import ErrorSums, Ratio
+from ipss_bench.models.base import Spec, Variant
+from ipss_bench.models.predictions import clip_and_round, fallbacks
 
-_ABSOLUTE, _SQUARED, _COVERED = range(3)
 _CHUNK = 1 << 16
 
 
-class Errors(NamedTuple):
-    ks: np.ndarray  # 0 where there is no k
-    covered_only: np.ndarray
+class ErrorResult(NamedTuple):
+    variants: list[Variant]
+    covered_only: bool
     group_counts: np.ndarray
-    group_sums: np.ndarray  # [group, k, (absolute error, squared error, covered)]
+    group_sums: np.ndarray  # [(absolute error, squared error, covered), variant, group]
     users: np.ndarray
     user_counts: np.ndarray
-    user_sums: np.ndarray  # likewise, in float32: only standard errors come from these
+    user_sums: np.ndarray  # likewise by user, in float32: the tables' values do not come from these
 
-    def names(self) -> list[Key]:
-        return [Key(metric, k or None) for k in self.ks.tolist() for metric in ERROR_METRICS]
+    def values(self, groups: slice = slice(None)) -> dict[Key, float]:
+        """Over the test ratings of these popularity groups."""
+        ratios = self._ratios(self.group_sums[..., groups], self.group_counts[groups])
+        values = {
+            key: value for keys, ratio in ratios for key, value in zip(keys, ratio.value(), strict=True)
+        }
+        return {
+            key: values[key] for k, _ in self.variants for key in (Key(name, k) for name in ERROR_METRICS)
+        }
 
-    def values(self) -> np.ndarray:
-        """[k, metric]"""
-        return self._metrics(self.group_counts.sum(), self.group_sums.sum(axis=0))
+    def by_popularity(self) -> Iterator[tuple[str, int, dict[Key, float]]]:
+        for at, (group, count) in enumerate(zip(POPULARITY_GROUPS, self.group_counts.tolist(), strict=True)):
+            if count:
+                yield group, count, self.values(slice(at, at + 1))
 
-    def values_by_popularity(self) -> np.ndarray:
-        """[group, k, metric]"""
-        return self._metrics(self.group_counts[:, None], self.group_sums)
+    def per_user(self) -> Iterator[tuple[list[Key], Ratio]]:
+        return self._ratios(self.user_sums, self.user_counts)
 
-    def influence(self) -> np.ndarray:
-        """[user, k, metric]: how far each user moves the value, to first order."""
-        sums, count = self.group_sums.sum(axis=0), self.group_counts.sum()
-        totals = self._divisors(count, sums)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            ratios, slopes = sums / totals, 1 / totals
-            rmse = np.sqrt(ratios[:, _SQUARED])
-            slopes[:, _SQUARED] *= np.where(rmse > 0, 0.5 / rmse, 0)
-        own = self._divisors(self.user_counts[:, None].astype(np.float32), self.user_sums)
-        own *= -ratios.astype(np.float32)
-        own += self.user_sums
-        own *= slopes.astype(np.float32)
-        return own
-
-    def _divisors(self, counts: np.ndarray, sums: np.ndarray) -> np.ndarray:
-        divisors = np.empty_like(sums)
-        divisors[...] = counts[..., None]
-        if self.covered_only:
-            divisors[..., :_COVERED] = sums[..., _COVERED, None]
-        return divisors
-
-    def _metrics(self, counts: np.ndarray, sums: np.ndarray) -> np.ndarray:
-        with np.errstate(invalid="ignore"):
-            metrics = sums / self._divisors(counts, sums)
-        metrics[..., _SQUARED] **= 0.5
-        return metrics
+    def _ratios(self, sums: np.ndarray, counts: np.ndarray) -> Iterator[tuple[list[Key], Ratio]]:
+        given = ErrorSums(*sums, sums[2] if self.covered_only else counts, counts)  # type: ignore[call-arg]
+        for name in ERROR_METRICS:
+            yield [Key(name, k) for k, _ in self.variants], Ratio.of(METRICS[name].compute(given))
 
 
-def count_errors(
-    fold: Fold, raw: np.ndarray, predictor: Predictor, ks: Sequence[int] = (0,), covered_only: bool = False
-) -> Errors:
-    """`raw` has a row for each test rating and a column for each k, with NaN where there was no neighbour."""
-    test, training = fold.test, fold.training
+def final_predictions(fold: Fold, spec: Spec, raw: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    """Some test ratings at a time. `raw` is [test rating, variant], with NaN for no answer."""
+    test, (kind, step) = fold.test, spec.finishing
+    for rows in (slice(first, first + _CHUNK) for first in range(0, len(test), _CHUNK)):
+        fallback = fallbacks(fold.training, kind, test.user[rows], test.item[rows])
+        yield rows, clip_and_round(raw[rows], fallback, fold.training.scale, step)
+
+
+def count_errors(fold: Fold, spec: Spec, raw: np.ndarray, covered_only: bool) -> ErrorResult:
     by_user, by_group = (
-        np.zeros((len(fold.test_users), len(ks), 3)),
-        np.zeros((len(POPULARITY_GROUPS), len(ks), 3)),
+        np.zeros((len(each), raw.shape[1], 3)) for each in (fold.test_users, POPULARITY_GROUPS)
     )
-    for first in range(0, len(test), _CHUNK):
-        rows = slice(first, first + _CHUNK)
-        fallback = fallbacks(training, predictor.chosen_fallback, test.user[rows], test.item[rows])
-        final = settle(raw[rows], fallback, training.scale, predictor.round)
-        given = raw[rows], final, test.value[rows], fold.test_seats[rows], fold.popularity_group[rows]
+    for rows, final in final_predictions(fold, spec, raw):
+        given = raw[rows], final, fold.test.value[rows], fold.user_index[rows], fold.popularity_group[rows]
         _add_errors(*given, covered_only, by_user, by_group)
-    counts = np.bincount(fold.popularity_group, minlength=len(by_group))
-    per_user = fold.test_users, np.bincount(fold.test_seats).astype(np.int32), by_user.astype(np.float32)
-    return Errors(np.array(ks), np.array(covered_only), counts, by_group, *per_user)
+    groups = np.bincount(fold.popularity_group, minlength=len(by_group)), by_group.T.copy()
+    users = fold.test_users, np.bincount(fold.user_index).astype(np.int32), by_user.T.astype(np.float32, "C")
+    return ErrorResult(spec.rating_variants, covered_only, *groups, *users)
 
 
 @kernel
@@ -88,7 +74,7 @@ def _add_errors(
     raw: np.ndarray,
     final: np.ndarray,
     truth: np.ndarray,
-    seat: np.ndarray,
+    user: np.ndarray,
     group: np.ndarray,
     covered_only: bool,
     by_user: np.ndarray,
@@ -98,7 +84,7 @@ def _add_errors(
         for column in range(raw.shape[1]):
             covered = not np.isnan(raw[row, column])
             error = 0.0 if covered_only and not covered else abs(final[row, column] - truth[row])
-            for sums, at in ((by_user, seat[row]), (by_group, group[row])):
-                sums[at, column, _ABSOLUTE] += error
-                sums[at, column, _SQUARED] += error * error
-                sums[at, column, _COVERED] += covered
+            for sums, at in ((by_user, user[row]), (by_group, group[row])):
+                sums[at, column, 0] += error
+                sums[at, column, 1] += error * error
+                sums[at, column, 2] += covered

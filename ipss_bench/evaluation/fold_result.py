@@ -1,23 +1,29 @@
-"""All that is kept of one measure's evaluation on one fold."""
+"""All that is kept of one model's evaluation on one fold."""
 
 from typing import NamedTuple
 
-from ipss_bench.evaluation.errors import Errors
-from ipss_bench.evaluation.hits import Hits
+import numpy as np
+
+from ipss_bench.evaluation.errors import ErrorResult
+from ipss_bench.evaluation.lists import ListResult
 from ipss_bench.evaluation.settings import Key
 
 
 class FoldResult(NamedTuple):
-    errors: Errors | None = None
-    hits: Hits | None = None
+    errors: ErrorResult | None = None
+    lists: ListResult | None = None
     settings: str = ""  # what tuning chose, as JSON
 
-    def parts(self) -> list[Errors | Hits]:
-        return [part for part in (self.errors, self.hits) if part is not None]
+    def parts(self) -> list[ErrorResult | ListResult]:
+        return [part for part in (self.errors, self.lists) if part is not None]
+
+    def totals_only(self) -> "FoldResult":
+        """Without the arrays by user, which only significance tests need."""
+        none, errors, lists = np.zeros(0), self.errors, self.lists
+        return self._replace(
+            errors=errors and errors._replace(users=none, user_counts=none, user_sums=none),
+            lists=lists and lists._replace(users=none, relevant_counts=none, bits=none, items=none),
+        )
 
     def values(self) -> dict[Key, float]:
-        return {
-            key: value
-            for part in self.parts()
-            for key, value in zip(part.names(), part.values().ravel().tolist(), strict=True)
-        }
+        return {key: value for part in self.parts() for key, value in part.values().items()}

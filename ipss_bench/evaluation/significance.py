@@ -5,37 +5,27 @@ term for each user, their influence (the delta method). A user's terms from all 
 squaring, since neither their ratings nor the folds are independent. The fitted models count as fixed.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ipss_bench.evaluation.fold_result import FoldResult
-from ipss_bench.evaluation.settings import Key
+from ipss_bench.evaluation.settings import Key, k_distance
+from ipss_bench.jit.kernels import kernel
+from ipss_bench.results.tables import make_table
 
 LEVEL = 0.95
-COLUMNS = [
-    "metric",
-    "measure",
-    "against",
-    "k",
-    "n",
-    "difference",
-    "ci_low",
-    "ci_high",
-    "p_value",
-    "p_holm",
-    "score",
-]
 
 
 class Estimates(NamedTuple):
-    """One measure's fold means."""
+    """One model's fold means."""
 
     keys: list[Key]
     values: np.ndarray  # [key]
-    influence: np.ndarray  # [user, key]
+    influence: np.ndarray  # [key, user]
     clusters: np.ndarray  # [key]: how many users were tested
 
 
@@ -46,33 +36,51 @@ class Inference(NamedTuple):
 
 
 def estimates(folds: Sequence[FoldResult]) -> Estimates:
-    user_count = 1 + max(int(part.users.max()) for fold_result in folds for part in fold_result.parts())
-    keys, values, influences, clusters = [], [], [], []
-    for parts in zip(*(fold_result.parts() for fold_result in folds), strict=True):
-        names = parts[0].names()
-        influence, is_tested = np.zeros((user_count, len(names)), np.float32), np.zeros(user_count, bool)
+    """Of the metrics that have a value for each user."""
+    values = [result.values() for result in folds]
+    rows = {key: row for row, key in enumerate(values[0])}
+    user_count = 1 + max(int(part.users.max()) for result in folds for part in result.parts())
+    influence, clusters = np.zeros((len(rows), user_count), np.float32), np.zeros(len(rows), int)
+    for parts in zip(*(result.parts() for result in folds), strict=True):
+        tested = np.count_nonzero(np.bincount(np.concatenate([part.users for part in parts])))
         for part in parts:
-            influence[part.users] += part.influence().reshape(len(part.users), -1)
-            is_tested[part.users] = True
-        keys += names
-        values.append(np.mean([part.values().ravel() for part in parts], axis=0))
-        influences.append(influence)
-        clusters += [is_tested.sum()] * len(names)
+            for keys, ratio in part.per_user():
+                at, quotient = np.array([rows[key] for key in keys]), ratio.quotient()
+                with np.errstate(invalid="ignore", divide="ignore"):
+                    slope = np.where(
+                        quotient == 0, ratio.power == 1, ratio.power * quotient ** (ratio.power - 1)
+                    )
+                    slope /= ratio.denominators.sum(axis=-1, dtype=float) * len(folds)
+                terms = (np.require(np.atleast_2d(each), float, ("C", "W")) for each in ratio[:2])
+                _add_influence(influence, at, part.users.astype(np.uint32), *terms, quotient, slope)
+                clusters[at] = tested
+    means = np.mean([[*each.values()] for each in values], axis=0)
+    kept = slice(None) if clusters.all() else clusters > 0
     return Estimates(
-        keys, np.concatenate(values), np.hstack(influences) / np.float32(len(folds)), np.array(clusters)
+        [key for key in rows if clusters[rows[key]]], means[kept], influence[kept], clusters[kept]
     )
 
 
-def infer(value: np.ndarray, influence: np.ndarray, clusters: np.ndarray) -> Inference:
-    """A two-sided t test of any smooth function of estimates, from its value and influence [user, ...]."""
-    squares = np.einsum("u...,u...->...", influence, influence, dtype=np.float64)
-    return infer_from_squares(value, squares, clusters)
+@kernel
+def _add_influence(
+    influence: np.ndarray,
+    rows: np.ndarray,
+    users: np.ndarray,
+    numerators: np.ndarray,
+    denominators: np.ndarray,
+    quotient: np.ndarray,
+    slope: np.ndarray,
+) -> None:
+    for at in range(len(rows)):
+        row, above, below = influence[rows[at]], numerators[at], denominators[at % len(denominators)]
+        for user in range(len(users)):
+            row[users[user]] += (above[user] - quotient[at] * below[user]) * slope[at]
 
 
 def infer_from_squares(
     value: np.ndarray, squares: np.ndarray, clusters: np.ndarray, level: float = LEVEL
 ) -> Inference:
-    """The same, from the sum of the users' squared influences."""
+    """A two-sided t test of a smooth function of estimates, from the sum of the users' squared influences."""
     from scipy.special import stdtr, stdtrit  # a slow import, best paid while the figures are drawn
 
     freedom = np.where(clusters > 1, clusters - 1, np.nan)
@@ -84,42 +92,57 @@ def infer_from_squares(
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
-    """Each column is one family. A NaN is no member of it."""
-    order = np.argsort(p_values, axis=0)
-    remaining = np.isfinite(p_values).sum(axis=0) - np.indices(p_values.shape)[0]
-    stepped = np.maximum.accumulate(np.take_along_axis(p_values, order, axis=0) * remaining, axis=0)
-    adjusted = np.empty_like(p_values)
-    np.put_along_axis(adjusted, order, np.minimum(stepped, 1), axis=0)
+    """One family's corrected p-values. A NaN is no member of it."""
+    order, adjusted = np.argsort(p_values), np.empty_like(p_values)
+    remaining = np.isfinite(p_values).sum() - np.arange(len(p_values))
+    adjusted[order] = np.minimum(np.maximum.accumulate(p_values[order] * remaining), 1)
     return adjusted
 
 
 def significance(
-    fold_results: Mapping[str, Sequence[FoldResult]],
-    against: str,
-    known: Mapping[str, Estimates] | None = None,
+    results: Mapping[str, Sequence[FoldResult]], against: str, known: Mapping[str, Estimates] | None = None
 ) -> pd.DataFrame:
-    """Each measure, given as its fold_result on each fold, against one of them.
+    """Each model, given as its result on each fold, against one of them.
 
     Estimates are large, so unless the caller has them all in `known`, only two are held at a time.
     """
-    labels = [label for label in fold_results if label != against]
-    if not labels:
-        return pd.DataFrame(columns=COLUMNS)
-    reference, found = known[against] if known else estimates(fold_results[against]), []
-    for label in labels:
-        own = known[label] if known else estimates(fold_results[label])
-        difference = own.values - reference.values
-        found.append([difference, *infer(difference, own.influence - reference.influence, own.clusters)])
-    difference, low, high, p_value = np.transpose(found, (1, 0, 2))
-    numbers = {
-        "difference": difference,
-        "ci_low": low,
-        "ci_high": high,
-        "p_value": p_value,
-        "p_holm": holm(p_value),
-    }
-    table = pd.DataFrame(
-        [(*key, label) for key in reference.keys for label in labels], columns=[*Key._fields, "measure"]
+    families: dict[tuple[int, int], list[dict[str, Any]]] = defaultdict(list)
+    reference = known[against] if known else estimates(results[against])
+    for label in (label for label in results if label != against):
+        own = known[label] if known else estimates(results[label])
+        uses: Counter[int] = Counter()
+        for key, mine, theirs in _matches(own.keys, reference.keys):
+            # A side with only lists may stop at an earlier user. Later ones have no lists to compare.
+            width = min(own.influence.shape[1], reference.influence.shape[1])
+            change = own.influence[mine, :width] - reference.influence[theirs, :width]
+            row = key._asdict() | {"measure": label, "against": against, "clusters": own.clusters[mine]}
+            row["difference"] = own.values[mine] - reference.values[theirs]
+            row["squares"] = np.einsum("u,u->", change, change, dtype=np.float64)
+            families[theirs, uses[theirs]].append(row)
+            uses[theirs] += 1
+    members = [families[name] for name in sorted(families)]
+    if not members:
+        return make_table("significance", [])
+    found = pd.DataFrame([row for family in members for row in family])
+    low, high, p_value = infer_from_squares(
+        *(found[name].to_numpy() for name in ("difference", "squares", "clusters"))
     )
-    table = table.assign(against=against, **{name: column.T.ravel() for name, column in numbers.items()})
-    return table.astype({"k": "Int64", "n": "Int64"})[COLUMNS]
+    corrected = [*map(holm, np.split(p_value, np.cumsum([*map(len, members)])[:-1]))]
+    tests = found.assign(ci_low=low, ci_high=high, p_value=p_value, p_holm=np.concatenate(corrected))
+    return make_table("significance", tests)
+
+
+def _matches(own: list[Key], reference: list[Key]) -> Iterator[tuple[Key, int, int]]:
+    """A row's key, and each side's position. Where the reference lacks a k or a score, its nearest serves."""
+    alike = defaultdict(list)
+    for at, key in enumerate(reference):
+        alike[key.metric, key.n].append(at)
+    for mine, key in enumerate(own):
+        others = alike[key.metric, key.n]
+        if key.k is None:
+            yield from ((reference[at], mine, at) for at in others)
+        elif others:
+            distances = [
+                (reference[at].score != key.score, k_distance(reference[at].k, key.k), at) for at in others
+            ]
+            yield key, mine, min(distances)[2]

@@ -1,4 +1,4 @@
-"""Computes cells on a Dask cluster. Workers need ipss-bench, but no ratings and no measure files."""
+"""Computes tasks on a Dask cluster. Workers need ipss-bench, but no ratings and no measure files."""
 
 import io
 import logging
@@ -18,8 +18,8 @@ from uuid import uuid4
 from ipss_bench.data.splits import Splitter
 from ipss_bench.errors import BenchError, InputError
 from ipss_bench.evaluation.fold_result import FoldResult
-from ipss_bench.execution.local import Bench, Finished
-from ipss_bench.execution.tasks import OWN_CODE, Cell
+from ipss_bench.execution.local import Finished, FoldCache
+from ipss_bench.execution.tasks import OWN_CODE, Task
 from ipss_bench.similarity.measure import Measure
 from ipss_bench.similarity.snapshot import Snapshot
 from ipss_bench.util.log import note
@@ -38,9 +38,9 @@ _SAME_CODE = "Install the same ipss-bench, Python, NumPy and numba on every work
 
 
 def compute_on_cluster(
-    address: str, splitter: Splitter, cells: Mapping[str, Cell], jobs: int | None
+    address: str, splitter: Splitter, tasks: Mapping[str, Task], jobs: int | None
 ) -> Finished:
-    """Each of a worker's threads takes a cell, and spreads it over `jobs` threads, by default one."""
+    """Each of a worker's threads takes a task, and spreads it over `jobs` threads, by default one."""
     with _client(address) as client, warnings.catch_warnings():
         if not client.nthreads():
             note(f"Waiting for a worker to join {address}.")
@@ -48,16 +48,16 @@ def compute_on_cluster(
         # data, and so can outlive every worker.
         warnings.filterwarnings("ignore", "Sending large graph")
         run = uuid4().hex
-        bench = client.submit(pickle.loads, pickle.dumps(Bench(splitter)), key=f"ratings-{run}")
+        folds = client.submit(pickle.loads, pickle.dumps(FoldCache(splitter)), key=f"ratings-{run}")
         names = {
             client.submit(
-                lambda call, bench: pickle.loads(call)(bench),
-                pickle.dumps(partial(_compute, OWN_CODE, _packed(cell), jobs or 1)),
-                bench,
+                lambda call, folds: pickle.loads(call)(folds),
+                pickle.dumps(partial(_compute, OWN_CODE, _packed(task), jobs or 1)),
+                folds,
                 key=f"{name}-{run}",
-                priority=-cell.fold,  # a worker holds one fold at a time
+                priority=-task.fold,  # a worker holds one fold at a time
             ): name
-            for name, cell in cells.items()
+            for name, task in tasks.items()
         }
         for future in as_completed(names, loop=client.loop):
             yield names[future], _result(future)
@@ -97,23 +97,23 @@ def _result(future: Any) -> list[FoldResult]:
         return future.result()
     except KilledWorker:
         raise BenchError(
-            "a cell killed every worker that tried it, most likely for lack of memory. Give each worker "
+            "a task killed every worker that tried it, most likely for lack of memory. Give each worker "
             "more memory or fewer threads, or sample users with ranking.users."
         ) from None
     except (ImportError, AttributeError, pickle.UnpicklingError) as error:
         raise BenchError(f"a worker cannot load the work ({error}). {_SAME_CODE}") from None
 
 
-def _compute(code: str, cell: bytes, jobs: int, bench: Bench) -> list[FoldResult]:
-    """Every cell checks, since workers may join at any time."""
+def _compute(code: str, task: bytes, jobs: int, folds: FoldCache) -> list[FoldResult]:
+    """Every task checks, since workers may join at any time."""
     if code != OWN_CODE:
         raise BenchError(f"a worker runs other code than this machine. {_SAME_CODE}")
-    return bench.compute(pickle.loads(cell), Threads(jobs))
+    return folds.compute(pickle.loads(task), Threads(jobs))
 
 
-def _packed(cell: Cell) -> bytes:
+def _packed(task: Task) -> bytes:
     file = io.BytesIO()
-    _MeasuresByValue(file).dump(cell)
+    _MeasuresByValue(file).dump(task)
     return file.getvalue()
 
 

@@ -1,4 +1,4 @@
-"""Computes cells on this machine."""
+"""Computes tasks on this machine."""
 
 import threading
 from collections.abc import Generator, Mapping
@@ -7,39 +7,39 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from ipss_bench.data.splits import Splitter
 from ipss_bench.evaluation.fold import Fold
 from ipss_bench.evaluation.fold_result import FoldResult
-from ipss_bench.execution.memory import cells_at_once
-from ipss_bench.execution.tasks import Cell
+from ipss_bench.execution.memory import tasks_at_once
+from ipss_bench.execution.tasks import Task
 from ipss_bench.util.threads import Threads
 
 Finished = Generator[tuple[str, list[FoldResult]], None, None]
 
 
-class Bench:
-    """Holds one fold at a time, for the cells that share it."""
+class FoldCache:
+    """Holds one fold at a time, for the tasks that share it."""
 
     def __init__(self, splitter: Splitter) -> None:
         self._splitter, self._lock = splitter, threading.Lock()
         self._folds: dict[int, Fold] = {}
 
     def __reduce__(self) -> tuple[type, tuple[Splitter]]:
-        return Bench, (self._splitter,)
+        return FoldCache, (self._splitter,)
 
-    def compute(self, cell: Cell, threads: Threads) -> list[FoldResult]:
+    def compute(self, task: Task, threads: Threads) -> list[FoldResult]:
         with self._lock:
-            if cell.fold not in self._folds:
+            if task.fold not in self._folds:
                 self._folds.clear()
-                self._folds[cell.fold] = Fold(*self._splitter.parts(cell.fold))
-            fold = self._folds[cell.fold]
+                self._folds[task.fold] = Fold(*self._splitter.parts(task.fold))
+            fold = self._folds[task.fold]
         with threads.occupied():
-            return cell.work(fold, threads)
+            return task.work(fold, threads)
 
 
-def compute_here(splitter: Splitter, cells: Mapping[str, Cell], jobs: int | None) -> Finished:
-    """Several cells feed the same threads, so that none idles while one cell is between two steps."""
-    bench, threads = Bench(splitter), Threads(jobs)
-    feeders = ThreadPoolExecutor(cells_at_once(splitter.ratings, threads.jobs))
+def compute_here(splitter: Splitter, tasks: Mapping[str, Task], jobs: int | None) -> Finished:
+    """Several tasks feed the same threads, so that none idles while one task is between two steps."""
+    folds, threads = FoldCache(splitter), Threads(jobs)
+    feeders = ThreadPoolExecutor(tasks_at_once(splitter.ratings, threads.jobs))
     try:
-        futures = {feeders.submit(bench.compute, cell, threads): name for name, cell in cells.items()}
+        futures = {feeders.submit(folds.compute, task, threads): name for name, task in tasks.items()}
         for future in as_completed(futures):
             yield futures[future], future.result()
     finally:

@@ -1,41 +1,51 @@
-"""A cell is one piece of work on one fold. Finished, it is a file named after all that could change it."""
+"""A task is one piece of work on one fold. Finished, it is a file named after all that could change it."""
 
 import dataclasses
 import hashlib
 import io
+import json
 import sys
 from collections.abc import Callable, Mapping
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from types import FunctionType
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from pydantic import BaseModel
 
 from ipss_bench.data.ratings import Ratings
-from ipss_bench.evaluation.errors import Errors
+from ipss_bench.evaluation.errors import ErrorResult
 from ipss_bench.evaluation.fold import Fold
 from ipss_bench.evaluation.fold_result import FoldResult
-from ipss_bench.evaluation.hits import Hits
+from ipss_bench.evaluation.lists import ListResult
+from ipss_bench.models.base import Variant
+from ipss_bench.results.destination import TASK_FILE, TASKS
 from ipss_bench.similarity.measure import Measure
 from ipss_bench.similarity.snapshot import Snapshot
-from ipss_bench.util.atomic import PARTIAL, write_files
+from ipss_bench.util.atomic import write_files
 from ipss_bench.util.threads import Threads
 
 Work = Callable[[Fold, Threads], list[FoldResult]]
 _SEAL_BYTES = 32
+# The code that can change a task's numbers. What the readers made of a file is in the ratings' digest.
+_COMPUTING = (
+    *(f"{package}/**/*.py" for package in ("jit", "metrics", "similarity", "models", "evaluation")),
+    *(f"data/{module}.py" for module in ("ratings", "splits", "training", "bias")),
+    *("util/random.py", "execution/tasks.py", "studies/cold_start_split.py"),
+)
 
 
-class Cell(NamedTuple):
+class Task(NamedTuple):
     fold: int
     work: Work
 
 
 def _own_code() -> str:
-    sources = [path.read_text("utf-8") for path in sorted(Path(__file__).parents[1].rglob("*.py"))]
-    versions = [sys.implementation.cache_tag, np.__version__, numba.__version__]
+    package = Path(__file__).parents[1]
+    sources = [path.read_text("utf-8") for pattern in _COMPUTING for path in sorted(package.glob(pattern))]
+    versions = [sys.implementation.cache_tag, *map(version, ("numba", "numpy", "scipy"))]
     return hashlib.sha256("".join([*sources, *versions]).encode()).hexdigest()
 
 
@@ -69,51 +79,42 @@ def _content(value: Any) -> Any:
 
 
 class TaskStore:
-    """The finished cells of one result folder. They hold arrays alone, so opening one runs no code."""
+    """The finished tasks of one result folder. They hold arrays alone, so opening one runs no code."""
 
     def __init__(self, results: Path) -> None:
-        self._folder = results / "cells"
+        self._folder = results / TASKS
 
     def load(self, name: str) -> list[FoldResult] | None:
-        """None for a cell that is missing or damaged, and either way to be computed."""
+        """None for a task that is missing or damaged, and either way to be computed."""
         path = self._folder / f"{name}.npz"
         content = path.read_bytes() if path.is_file() else b""
         if content != _sealed(content[:-_SEAL_BYTES]):
             return None
         with np.load(io.BytesIO(content[:-_SEAL_BYTES]), allow_pickle=False) as saved:
-            return [
-                FoldResult(_part(Errors, saved, at), _part(Hits, saved, at), settings)
-                for at, settings in enumerate(saved["settings"].tolist())
-            ]
+            results = json.loads(saved["results"].item(), object_hook=lambda kept: saved[kept["array"]])
+        return [
+            FoldResult(_part(ErrorResult, errors), _part(ListResult, lists), *rest)
+            for errors, lists, *rest in results
+        ]
 
-    def save(self, name: str, fold_results: list[FoldResult]) -> None:
-        arrays: dict[str, Any] = {
-            "settings": np.array([fold_result.settings for fold_result in fold_results])
-        }
-        for at, fold_result in enumerate(fold_results):
-            for part in fold_result.parts():
-                arrays |= {
-                    f"{at}.{type(part).__name__}.{field}": array for field, array in part._asdict().items()
-                }
+    def save(self, name: str, results: list[FoldResult]) -> None:
+        arrays: dict[str, Any] = {}
+
+        def set_aside(array: np.ndarray) -> dict[str, str]:
+            arrays[name := str(len(arrays))] = array
+            return {"array": name}
+
+        arrays["results"] = np.array(json.dumps(results, default=set_aside))
         file = io.BytesIO()
         np.savez(file, **arrays)
         write_files(self._folder, {f"{name}.npz": _sealed(file.getvalue())})
 
     def keep_only(self, names: set[str]) -> None:
-        """Removes what killed runs left, and outdated cells of the kinds that these names have."""
-        kinds = {name.partition("-")[0] for name in names}
-        outdated = [
-            path
-            for kind in kinds
-            for path in self._folder.glob(f"{kind}-{'?' * 32}.npz")
-            if path.stem not in names
-        ]
-        for path in [
-            *outdated,
-            *self._folder.glob(f".*{PARTIAL}"),
-            *self._folder.parent.glob(f".*{PARTIAL}"),
-        ]:
-            path.unlink()
+        """Removes the outdated tasks of the kinds that these names have."""
+        for kind in {name.partition("-")[0] for name in names}:
+            for path in list(self._folder.glob(f"{kind}-*")):
+                if TASK_FILE.fullmatch(path.name) and path.stem not in names:
+                    path.unlink()
 
 
 def _sealed(content: bytes) -> bytes:
@@ -121,6 +122,5 @@ def _sealed(content: bytes) -> bytes:
     return content + hashlib.sha256(content).digest()
 
 
-def _part(kind: Any, saved: Mapping[str, np.ndarray], at: int) -> Any:
-    names = [f"{at}.{kind.__name__}.{field}" for field in kind._fields]
-    return kind(*(saved[name] for name in names)) if names[0] in saved else None
+def _part(kind: Any, fields: list[Any] | None) -> Any:
+    return fields and kind([Variant(*each) for each in fields[0]], *fields[1:])

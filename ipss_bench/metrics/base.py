@@ -15,6 +15,18 @@ class Ratio(NamedTuple):
     denominators: np.ndarray
     power: float = 1
 
+    @classmethod
+    def of(cls, found: "np.ndarray | Ratio") -> "Ratio":
+        """A mean over users is a ratio too."""
+        return found if isinstance(found, Ratio) else cls(found, np.ones(found.shape[-1]))
+
+    def quotient(self) -> np.ndarray:
+        with np.errstate(invalid="ignore"):
+            return self.numerators.sum(axis=-1, dtype=float) / self.denominators.sum(axis=-1, dtype=float)
+
+    def value(self) -> list[float]:
+        return (self.quotient() ** self.power).tolist()
+
 
 class ErrorSums(NamedTuple):
     """Sums over each user's test ratings. The last axis is the user."""

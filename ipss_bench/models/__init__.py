@@ -1,0 +1,1 @@
+"""Recommendation models, and the interface through which experiments use them."""

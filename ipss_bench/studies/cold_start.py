@@ -1,6 +1,7 @@
 """The cold-start experiment: every measure on new items and new users, by how many ratings they have."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -8,8 +9,6 @@ import pandas as pd
 
 from ipss_bench.config.plan import Plan
 from ipss_bench.data.splits import Split
-from ipss_bench.evaluation.baselines import baselines
-from ipss_bench.evaluation.fold_result import FoldResult
 from ipss_bench.evaluation.significance import LEVEL, significance
 from ipss_bench.evaluation.trials import evaluate
 from ipss_bench.execution.executor import Executor, only
@@ -45,27 +44,27 @@ class _Outcome(NamedTuple):
 
 
 def cold_start(plan: Plan, split: Split, executor: Executor) -> Findings:
-    plan = plan.at_headline()
+    plan = plan.as_reported()
     config, settings, ranking = plan.config, plan.config.cold_start, plan.config.ranking
     assert settings
     if ranking:
         # With one rating kept, all of a user's predictions are equal, so they are the last resort as a score.
         score = min(ranking.score, key=lambda score: score == "prediction")
         ranking = ranking.model_copy(update={"score": (score,)})
+        plan = replace(plan, config=config.model_copy(update={"ranking": ranking}))
+    trials = {entry.label: plan.trial(entry) for entry in plan.entries} | plan.baselines()
     splitters = {side: newcomers(split.ratings, side, settings) for side in settings.sides}
     tables, tests = [], []
     outcomes: list[_Outcome] = []
     for side, splitter in splitters.items():
-        works: dict[str | None, Work] = {
-            entry.label: partial(evaluate, [plan.trial(entry)._replace(ranking=ranking)])
-            for entry in plan.entries
-        }
-        works[None] = partial(baselines, config.predictor.round, ranking)
+        works: dict[str, Work] = {label: partial(evaluate, [trial]) for label, trial in trials.items()}
         if side == "item" and ranking and ranking.candidates == "all":
-            works = {label: partial(among_new_items, work, ranking) for label, work in works.items()}
-        cells = executor.compute("cold", splitter, works)
-        fold_results = {entry.label: only(cells[entry.label]) for entry in plan.entries}
-        tables.append(_table(side, settings.kept, fold_results, only(cells[None])))
+            works = {
+                label: partial(among_new_items, work, ranking.protocol()) for label, work in works.items()
+            }
+        everyone = {label: only(folds) for label, folds in executor.compute("cold", splitter, works).items()}
+        fold_results = {entry.label: everyone[entry.label] for entry in plan.entries}
+        tables.append(_table(side, settings.kept, everyone))
         for at, kept in enumerate(settings.kept):
             found = significance({label: [folds[at]] for label, folds in fold_results.items()}, plan.against)
             tests.append(found[found["metric"].isin(METRICS)].assign(side=side, kept=kept))
@@ -83,14 +82,7 @@ def cold_start(plan: Plan, split: Split, executor: Executor) -> Findings:
     return Findings(results, {"verdict": verdict})
 
 
-def _table(
-    side: str, counts: tuple[int, ...], fold_results: FoldResults, sanity: list[FoldResult]
-) -> pd.DataFrame:
-    everyone: Mapping[str, list[FoldResult]] = {
-        **{label: list(folds) for label, folds in fold_results.items()},
-        "bias": [FoldResult(errors=fold_result.errors) for fold_result in sanity],
-        "popularity": [FoldResult(hits=fold_result.hits) for fold_result in sanity],
-    }
+def _table(side: str, counts: tuple[int, ...], everyone: FoldResults) -> pd.DataFrame:
     rows = [
         {"side": side, "kept": kept, "measure": label} | {key.metric: value for key, value in values.items()}
         for at, kept in enumerate(counts)

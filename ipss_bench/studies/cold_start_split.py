@@ -7,11 +7,11 @@ import numpy as np
 from ipss_bench.config.settings import ColdStart
 from ipss_bench.data.ratings import Ratings
 from ipss_bench.errors import InputError
-from ipss_bench.evaluation.fold import Fold, Panel
+from ipss_bench.evaluation.fold import Fold, RankingTask
 from ipss_bench.evaluation.fold_result import FoldResult
-from ipss_bench.evaluation.settings import Ranking
+from ipss_bench.evaluation.settings import ListProtocol
 from ipss_bench.execution.tasks import Work
-from ipss_bench.models.knn.top_n import Candidates
+from ipss_bench.models.ranking import Candidates
 from ipss_bench.util.random import draws, sample, shuffled
 from ipss_bench.util.threads import Threads
 
@@ -56,23 +56,23 @@ def newcomers(ratings: Ratings, side: str, settings: ColdStart) -> Newcomers:
     return Newcomers(renumbered, turn[order], settings.kept)
 
 
-def among_new_items(work: Work, ranking: Ranking, fold: Fold, threads: Threads) -> list[FoldResult]:
+def among_new_items(work: Work, ranking: ListProtocol, fold: Fold, threads: Threads) -> list[FoldResult]:
     """Does the work with lists of new items alone, so that favouring or shunning them all changes nothing."""
-    panel, train = fold.panel(ranking), fold.train
-    users, cohort = panel.candidates.users.astype(np.int32), np.unique(fold.test.item)
+    task, train = fold.ranking_task(ranking), fold.train
+    users, cohort = task.candidates.users.astype(np.int32), np.unique(fold.test.item)
     user, item = np.repeat(users, len(cohort)), np.tile(cohort, len(users))
     width, is_kept = np.int64(len(train.item_ids)), np.isin(train.item, cohort)
     is_unrated = ~np.isin(user * width + item, train.user[is_kept] * width + train.item[is_kept])
     candidates = replace(train, user=user, item=item, value=np.zeros(len(user))).subset(is_unrated)
     return work(
-        _WithPanel(fold, panel._replace(candidates=Candidates(fold.training, users, candidates))), threads
+        _WithCandidates(fold, task._replace(candidates=Candidates(fold.training, users, candidates))), threads
     )
 
 
-class _WithPanel(Fold):
-    def __init__(self, fold: Fold, panel: Panel) -> None:
+class _WithCandidates(Fold):
+    def __init__(self, fold: Fold, task: RankingTask) -> None:
         vars(self).update(vars(fold))
-        self._panel = panel
+        self._task = task
 
-    def panel(self, ranking: Ranking) -> Panel:
-        return self._panel
+    def ranking_task(self, ranking: ListProtocol) -> RankingTask:
+        return self._task

@@ -1,4 +1,4 @@
-"""The ordinary experiment: every measure on every fold, as configured or tuned."""
+"""The ordinary experiment: every model on every fold, as configured or tuned."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,8 +8,6 @@ import pandas as pd
 
 from ipss_bench.config.plan import Plan
 from ipss_bench.data.splits import Split
-from ipss_bench.evaluation.baselines import baselines
-from ipss_bench.evaluation.settings import Ranking
 from ipss_bench.evaluation.significance import estimates, significance
 from ipss_bench.evaluation.trials import evaluate
 from ipss_bench.evaluation.tuner import tune_and_test
@@ -29,37 +27,24 @@ class Findings(NamedTuple):
 
 
 def compare(plan: Plan, split: Split, executor: Executor) -> Findings:
-    config, tune, ranking = plan.config, plan.config.tune, plan.config.ranking
-    works: dict[str | None, Work] = {
+    tune = plan.config.tune
+    works: dict[str, Work] = {
         entry.label: partial(tune_and_test, plan.tuner(entry))
         if tune
         else partial(evaluate, [plan.trial(entry)])
         for entry in plan.entries
     }
-    if tune:
-        ranking = Ranking(**{**dict(ranking), "n": tune.n}) if ranking and tune.ranks else None
-    cells = executor.compute(
-        "run", split, {**works, None: partial(baselines, config.predictor.round, ranking)}
-    )
-    fold_results = {entry.label: only(cells[entry.label]) for entry in plan.entries}
-
-    if tune:
-        found = {"tuned": tables.tuned_table(fold_results, tune.ranks)}
-    else:
-        found = {
-            "accuracy": tables.accuracy_table(fold_results),
-            "ranking": tables.ranking_table(fold_results),
-            "popularity": tables.popularity_table(fold_results),
-        }
-    found = {name: table for name, table in found.items() if len(table)} | tables.baseline_tables(
-        only(cells[None])
-    )
-    return Findings(found, {}, partial(_statistics, plan, fold_results))
+    simple = {label: partial(evaluate, [trial]) for label, trial in plan.baselines().items()}
+    results = {label: only(folds) for label, folds in executor.compute("run", split, works | simple).items()}
+    baselines = {label: results.pop(label) for label in simple}
+    found = {"tuned": tables.tuned_table(results)} if tune else tables.model_tables(results)
+    found = {name: table for name, table in (found | tables.baseline_tables(baselines)).items() if len(table)}
+    return Findings(found, {}, partial(_statistics, plan, results))
 
 
-def _statistics(plan: Plan, fold_results: tables.FoldResults) -> Tables:
+def _statistics(plan: Plan, results: tables.FoldResults) -> Tables:
     if paper := paper_experiment(plan):
-        known = {label: estimates(folds) for label, folds in fold_results.items()}
+        known = {label: estimates(folds) for label, folds in results.items()}
         claims = claims_table(paper["dataset"], known)
-        return {"claims": claims, "significance": significance(fold_results, plan.against, known)}
-    return {"significance": significance(fold_results, plan.against)}
+        return {"claims": claims, "significance": significance(results, plan.against, known)}
+    return {"significance": significance(results, plan.against)}

@@ -7,31 +7,23 @@ import shlex
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
-
-import numba
-import numpy as np
-import pandas as pd
-import scipy
 
 from ipss_bench import __version__
 from ipss_bench.config.plan import Plan, make_plan
 from ipss_bench.data.splits import Split
 from ipss_bench.errors import InputError
-from ipss_bench.execution import memory
 from ipss_bench.execution.executor import Executor
 from ipss_bench.execution.tasks import TaskStore, identity
-from ipss_bench.models.knn.engine import Similarity
 from ipss_bench.report.painter import Draw, draw_here
 from ipss_bench.results.destination import claimed
-from ipss_bench.results.folder import FORMAT_VERSION, Results
-from ipss_bench.similarity.lookup import is_built_in
-from ipss_bench.similarity.probe import probe
+from ipss_bench.results.folder import Results
+from ipss_bench.results.record import FORMAT_VERSION
 from ipss_bench.studies.claims.protocols import paper_experiment
 from ipss_bench.studies.cold_start import cold_start
 from ipss_bench.studies.comparison import Findings, compare
-from ipss_bench.util.threads import available_cores
 
 Study = Callable[[Plan, Split, Executor], Findings]
 
@@ -62,10 +54,10 @@ def run_in(
     draw: Draw = draw_here,
 ) -> Results:
     plan = make_plan(config, overrides)
-    return conduct(plan, cold_start if plan.config.cold_start else compare, out, executor, force, draw)
+    return run_study(plan, cold_start if plan.config.cold_start else compare, out, executor, force, draw)
 
 
-def conduct(
+def run_study(
     plan: Plan,
     study: Study,
     out: str | os.PathLike[str] | None,
@@ -74,15 +66,13 @@ def conduct(
     draw: Draw = draw_here,
     command: str = "run",
 ) -> Results:
-    if executor.jobs is not None and executor.jobs < 1:
-        raise InputError(f"jobs must be at least 1, not {executor.jobs}.")
-    folder = None if out is None else Path(out)
-    with claimed(folder, plan.file, force) if folder else nullcontext() as destination:
-        split = plan.divide()
-        _check_before_work(plan, split, executor)
+    folder, split = None if out is None else Path(out), plan.split()
+    info = _info(plan, split, command)
+    with claimed(folder, plan.file, force, info, command) if folder else nullcontext() as destination:
+        check_before_work(plan, split, executor)
         executor.store = TaskStore(folder) if folder else None
         findings = study(plan, split, executor)
-        results = Results(findings.tables, _info(plan, split, command) | findings.info, folder)
+        results = Results(findings.tables, info | findings.info, folder)
         figures = draw(results) if destination else dict
         results = replace(results, tables=results.tables | findings.statistics())
         if destination and executor.store:
@@ -91,18 +81,14 @@ def conduct(
         return results
 
 
-def _check_before_work(plan: Plan, split: Split, executor: Executor) -> None:
-    if executor.scheduler is None:
-        test_share = np.count_nonzero(split.tested_in) / len(split.ratings) / split.count
-        cells, jobs = len(plan.entries) * split.count, executor.jobs or available_cores()
-        needs = memory.estimate(split.ratings, test_share, [plan.trial(plan.entries[0])], cells, jobs)
-        if plan.config.tune:
-            needs["tuning"] = memory.estimate_tuning(split.ratings, cells, jobs)
-        memory.refuse_if_too_large(needs, plan.config.memory_gib)
-    labels = {Similarity(*entry.similarity[:2]): entry.label for entry in plan.entries}
-    for (measure, params, _), label in labels.items():
-        if not is_built_in(measure):
-            probe(measure, dict(params), split.ratings, label)
+def check_before_work(plan: Plan, split: Split, executor: Executor) -> None:
+    if executor.jobs is not None and executor.jobs < 1:
+        raise InputError(f"jobs must be at least 1, not {executor.jobs}.")
+    trials = {entry.label: plan.trial(entry) for entry in plan.entries}
+    for label, spec in {trial.spec.group: (label, trial.spec) for label, trial in trials.items()}.values():
+        spec.check(split.ratings, label)
+    tasks = [[trial] for trial in trials.values()]
+    executor.check_memory(split, tasks, plan.config.memory_gib, tuning=bool(plan.config.tune))
 
 
 def _info(plan: Plan, split: Split, command: str) -> dict[str, Any]:
@@ -115,9 +101,10 @@ def _info(plan: Plan, split: Split, command: str) -> dict[str, Any]:
         "config": json.loads(json.dumps(config)),
         "labels": [entry.label for entry in plan.entries],
         "against": plan.against,
-        "headline": plan.headline,
+        "headline": plan.reported,
         "data": {
-            "name": Path(plan.source_name).name,
+            "name": plan.config.dataset.name or Path(plan.source_name.removesuffix(".gz")).stem,
+            "feedback": ratings.feedback,
             "digest": ratings.digest(),
             "users": len(ratings.user_ids),
             "items": len(ratings.item_ids),
@@ -126,11 +113,11 @@ def _info(plan: Plan, split: Split, command: str) -> dict[str, Any]:
             "synthetic": plan.config.dataset.name == "synthetic",
         },
         "paper": paper_experiment(plan),
-        "identity": identity([split, config, [entry.similarity for entry in plan.entries]]),
+        "identity": identity([split, config, [entry.model for entry in plan.entries]]),
         "versions": {
             "ipss-bench": __version__,
             "python": platform.python_version(),
-            **{library.__name__: library.__version__ for library in (numba, np, pd, scipy)},
+            **{library: version(library) for library in ("numba", "numpy", "pandas", "scipy")},
         },
     }
 

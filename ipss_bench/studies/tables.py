@@ -1,79 +1,59 @@
-"""Every measure's result on every fold, as tables."""
+"""Every model's result on every fold, as the result folder's tables."""
 
-from collections.abc import Mapping, Sequence
-from itertools import product
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from ipss_bench.evaluation.fold import POPULARITY_GROUPS
 from ipss_bench.evaluation.fold_result import FoldResult
-from ipss_bench.evaluation.settings import ERROR_METRICS, LIST_METRICS
+from ipss_bench.evaluation.settings import Key
+from ipss_bench.results.tables import make_table
 
 FoldResults = Mapping[str, Sequence[FoldResult]]
 
 
-def _each(fold_results: FoldResults) -> list[tuple[str, int, FoldResult]]:
-    return [
-        (label, fold, fold_result)
-        for label, folds in fold_results.items()
-        for fold, fold_result in enumerate(folds, 1)
-    ]
+def _rows(values: Mapping[Key, float], columns: Sequence[str], **first: Any) -> list[dict[str, Any]]:
+    """A row for each value of the key's `columns`, with a column for each metric."""
+    rows: dict[tuple, dict[str, float]] = defaultdict(dict)
+    for key, value in values.items():
+        rows[tuple((name, getattr(key, name)) for name in columns)][key.metric] = value
+    return [first | dict(place) | metrics for place, metrics in rows.items()]
 
 
-def _rows(values: np.ndarray, *axes: Any) -> list[tuple[Any, ...]]:
-    numbers = values.reshape(-1, values.shape[-1]).tolist()
-    return [(*keys, *row) for keys, row in zip(product(*axes), numbers, strict=True)]
+def _each(results: FoldResults) -> Iterator[tuple[dict[str, Any], FoldResult]]:
+    for label, folds in results.items():
+        yield from (({"measure": label, "fold": fold}, result) for fold, result in enumerate(folds, 1))
 
 
-def accuracy_table(fold_results: FoldResults) -> pd.DataFrame:
-    rows = [
-        row
-        for label, fold, (errors, _, _) in _each(fold_results)
-        if errors
-        for row in _rows(errors.values(), [label], [fold], errors.ks.tolist())
-    ]
-    return pd.DataFrame(rows, columns=["measure", "fold", "k", *ERROR_METRICS])
+def _popularity_rows(results: FoldResults, columns: Sequence[str]) -> Iterator[dict[str, Any]]:
+    for first, (errors, *_) in _each(results):
+        for group, count, values in errors.by_popularity() if errors else ():
+            yield from _rows(values, columns, **first, group=group, ratings=count)
 
 
-def ranking_table(fold_results: FoldResults) -> pd.DataFrame:
-    rows = [
-        row
-        for label, fold, (_, hits, _) in _each(fold_results)
-        if hits
-        for row in _rows(
-            hits.values(), [label], [fold], hits.scores.tolist(), hits.ks.tolist(), hits.ns.tolist()
-        )
-    ]
-    return pd.DataFrame(rows, columns=["measure", "fold", "score", "k", "n", *LIST_METRICS])
+def model_tables(results: FoldResults) -> dict[str, pd.DataFrame]:
+    accuracy, ranking = [], []
+    for first, result in _each(results):
+        accuracy += _rows(result.errors.values(), ["k"], **first) if result.errors else []
+        ranking += _rows(result.lists.values(), ["score", "k", "n"], **first) if result.lists else []
+    rows: dict[str, Any] = {
+        "accuracy": accuracy,
+        "ranking": ranking,
+        "popularity": _popularity_rows(results, ["k"]),
+    }
+    return {name: make_table(name, each) for name, each in rows.items()}
 
 
-def popularity_table(fold_results: FoldResults) -> pd.DataFrame:
-    rows = [
-        (label, fold, k, group, count, *metrics)
-        for label, fold, (errors, _, _) in _each(fold_results)
-        if errors
-        for k, (group, count), *metrics in _rows(
-            errors.values_by_popularity().swapaxes(0, 1),
-            errors.ks.tolist(),
-            zip(POPULARITY_GROUPS, errors.group_counts.tolist(), strict=True),
-        )
-        if count
-    ]
-    return pd.DataFrame(rows, columns=["measure", "fold", "k", "group", "ratings", *ERROR_METRICS])
+def baseline_tables(results: FoldResults) -> dict[str, pd.DataFrame]:
+    rows = (row for first, result in _each(results) for row in _rows(result.values(), ["n"], **first))
+    tables = {"baselines": rows, "baselines-popularity": _popularity_rows(results, [])}
+    return {name: make_table(name, each) for name, each in tables.items()}
 
 
-def baseline_tables(folds: Sequence[FoldResult]) -> dict[str, pd.DataFrame]:
-    rows = [accuracy_table({"bias": folds}), ranking_table({"popularity": folds})]
-    table = pd.concat([part for part in rows if len(part)], ignore_index=True)
-    table = table.reindex(columns=["measure", "fold", "n", *ERROR_METRICS, *LIST_METRICS]).astype(
-        {"n": "Int64"}
+def tuned_table(results: FoldResults) -> pd.DataFrame:
+    rows = (
+        _rows(result.values(), [], **first)[0] | {"settings": result.settings}
+        for first, result in _each(results)
     )
-    return {"baselines": table, "baselines-popularity": popularity_table({"bias": folds}).drop(columns="k")}
-
-
-def tuned_table(fold_results: FoldResults, ranks: bool) -> pd.DataFrame:
-    table = ranking_table(fold_results) if ranks else accuracy_table(fold_results)
-    table = table[["measure", "fold", *(LIST_METRICS if ranks else ("mae", "rmse"))]]
-    return table.assign(settings=[fold_result.settings for _, _, fold_result in _each(fold_results)])
+    return make_table("tuned", rows).drop(columns="coverage", errors="ignore")

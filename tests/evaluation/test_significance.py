@@ -13,16 +13,18 @@ from ipss_bench.data.synthetic import synthetic
 from ipss_bench.evaluation.errors import count_errors
 from ipss_bench.evaluation.fold import Fold
 from ipss_bench.evaluation.fold_result import FoldResult
-from ipss_bench.evaluation.hits import judge_lists
-from ipss_bench.evaluation.settings import ERROR_METRICS, LIST_METRICS, Ranking
+from ipss_bench.evaluation.lists import judge_lists
+from ipss_bench.evaluation.settings import Key, ListProtocol
 from ipss_bench.evaluation.significance import holm, significance
 from ipss_bench.evaluation.trials import Trial, evaluate
+from ipss_bench.metrics import ERROR_METRICS
 from ipss_bench.models.knn.engine import Similarity
 from ipss_bench.models.knn.settings import Predictor
+from ipss_bench.models.knn.spec import KnnSpec
 from ipss_bench.similarity.measures import MEASURES
 from ipss_bench.util.threads import Threads
 
-METRICS = (*ERROR_METRICS, *LIST_METRICS)
+METRICS = (*ERROR_METRICS, "precision", "recall", "ndcg")
 USERS, ITEMS, N = 150, 80, 3
 WORLDS = range(1, 1001)  # each simulation is one value of k
 
@@ -42,28 +44,29 @@ def simulated(folds, seed, extra_error=0.0):
     """A measure that suits some users and not others, and the same ones in every fold."""
     random = np.random.default_rng(seed)
     size, blindness, skill = random.uniform(0, 1, (3, USERS, len(WORLDS)))
-    fold_results = []
+    results, protocol = [], ListProtocol(n=N)
+    spec = KnnSpec(None, ks=WORLDS, list_ks=WORLDS)
     for fold in folds:
-        test, panel = fold.test, fold.panel(Ranking())
+        test, task = fold.test, fold.ranking_task(protocol)
         noise, lots = random.uniform(0, 1, (2, len(test), len(WORLDS)))
         raw = test.value[:, None] + size[test.user] + noise + extra_error
         raw[lots < blindness[test.user] / 2] = np.nan
-        users = panel.candidates.users
-        places = panel.relevant_start[users, None].astype(int) + np.arange(N)
+        users = task.candidates.users
+        places = task.relevant_start[users, None].astype(int) + np.arange(N)
         relevant = np.where(
-            places < panel.relevant_start[users + 1, None], test.item.take(places, mode="clip"), -1
+            places < task.relevant_start[users + 1, None], test.item.take(places, mode="clip"), -1
         )
         is_hit = random.uniform(0, 1, (len(users), len(WORLDS), N)) < skill[users, :, None]
-        lists = np.where(is_hit, relevant[:, None], -1)[:, None]
-        errors = count_errors(fold, raw.astype(np.float32), Predictor(), WORLDS, covered_only=True)
-        fold_results.append(FoldResult(errors, judge_lists(panel, lists, [N], ["prediction"], WORLDS)))
-    return fold_results
+        lists = np.where(is_hit, relevant[:, None], -1)
+        errors = count_errors(fold, spec, raw.astype(np.float32), covered_only=True)
+        results.append(FoldResult(errors, judge_lists(fold, protocol, spec.list_variants, lists)))
+    return results
 
 
 @pytest.fixture(scope="module")
 def null(folds):
-    fold_results = {"a": simulated(folds, 1), "b": simulated(folds, 2)}
-    return fold_results, significance(fold_results, "b")
+    results = {"a": simulated(folds, 1), "b": simulated(folds, 2)}
+    return results, significance(results, "b")
 
 
 @pytest.mark.parametrize("metric", METRICS)
@@ -76,7 +79,10 @@ def test_about_five_percent_reject_when_nothing_differs(null, metric):
 
 
 def test_a_t_test_over_folds_rejects_far_too_often_in_the_same_worlds(null):
-    a, b = ([fold_result.errors.values()[:, 0] for fold_result in folds] for folds in null[0].values())
+    a, b = (
+        [[*map(result.values().get, (Key("mae", k) for k in WORLDS))] for result in folds]
+        for folds in null[0].values()
+    )
     assert (stats.ttest_rel(a, b).pvalue < 0.05).mean() > 0.15
 
 
@@ -87,40 +93,39 @@ def test_an_effect_of_known_size_is_found_and_covered(folds, null):
     assert ((rows["ci_low"] < 0.15) & (rows["ci_high"] > 0.15)).mean() == pytest.approx(0.95, abs=0.021)
 
 
-@pytest.mark.parametrize("covered_only", [False, True])
-def test_every_metrics_interval_agrees_with_a_jackknife_over_users(covered_only):
+@pytest.mark.parametrize(("errors", "recall"), [("all", "per_user"), ("covered", "pooled")])
+def test_every_metrics_interval_agrees_with_a_jackknife_over_users(errors, recall):
     users = 60
     split, threads = kfold(synthetic(users, 50, 1200), 2, 0), Threads(1)
-    predictor, ranking = Predictor(neighbours="global"), Ranking(n=5, score="weighted_sum")
+    predictor, ranking = Predictor(neighbours="global"), ListProtocol(n=5, recall=recall)
     trials = [
-        Trial(Similarity(MEASURES[name]).changed({}), predictor, (8,), ranking, covered_only)
+        Trial(KnnSpec(Similarity(MEASURES[name]).changed({}), predictor, (8,)), errors, ranking)
         for name in ("pcc", "jmsd")
     ]
     parts = [split.parts(fold) for fold in (1, 2)]
 
-    def fold_results(left_out):
+    def results(left_out):
         folds = [Fold(train, test.subset(test.user != left_out)) for train, test in parts]
         return list(zip(*(evaluate(trials, fold, threads) for fold in folds), strict=True))
 
     def difference(left_out):
         a, b = (
-            np.mean([[*fold_result.values().values()] for fold_result in folds], axis=0)
-            for folds in fold_results(left_out)
+            np.mean([[*result.values().values()] for result in folds], axis=0) for folds in results(left_out)
         )
         return a - b
 
-    table = significance(dict(zip("ab", fold_results(None), strict=True)), "b")
+    table = significance(dict(zip("ab", results(None), strict=True)), "b")
     jackknife = np.sqrt((users - 1) * np.var([difference(user) for user in range(users)], axis=0))
-    errors = (table["ci_high"] - table["ci_low"]) / (2 * stats.t.ppf(0.975, users - 1))
+    widths = (table["ci_high"] - table["ci_low"]) / (2 * stats.t.ppf(0.975, users - 1))
     assert tuple(table["metric"]) == METRICS
-    assert errors.to_numpy() == pytest.approx(jackknife, rel=0.05)
+    assert widths.to_numpy() == pytest.approx(jackknife, rel=0.05)
 
 
 def test_holm_by_a_worked_case():
     """Sorted, 0.01, 0.02, 0.025 and 0.6 are multiplied by 4, 3, 2 and 1, and never fall."""
-    p_values = np.array([[0.025, 0.6, 0.01, 0.02], [0.7, np.nan, 0.6, 0.001]]).T
-    expected = np.array([[0.06, 0.6, 0.04, 0.06], [1, np.nan, 1, 0.003]]).T
-    np.testing.assert_allclose(holm(p_values), expected)
+    p_values = np.array([[0.025, 0.6, 0.01, 0.02], [0.7, np.nan, 0.6, 0.001]])
+    expected = np.array([[0.06, 0.6, 0.04, 0.06], [1, np.nan, 1, 0.003]])
+    np.testing.assert_allclose([*map(holm, p_values)], expected)
 
 
 @pytest.fixture(scope="module")

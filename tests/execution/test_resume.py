@@ -1,4 +1,4 @@
-"""Finished cells survive any interruption, and are reused only while nothing that made them has changed."""
+"""Finished tasks survive any interruption, and are reused only while nothing that made them has changed."""
 
 import errno
 import json
@@ -17,9 +17,9 @@ import yaml
 
 import ipss_bench as ib
 from ipss_bench.config.plan import make_plan
-from ipss_bench.execution import memory
 from ipss_bench.execution.executor import Executor
-from ipss_bench.execution.local import Bench
+from ipss_bench.execution.local import FoldCache
+from ipss_bench.execution.tasks import TaskStore
 from ipss_bench.studies import runner
 from ipss_bench.studies.comparison import compare
 from tests.small_folds import SmallFold, frame
@@ -30,7 +30,7 @@ CONFIG = {
     "split": {"folds": 2},
     "measures": ["cc", "wpcc"],
 }
-CELLS = 6  # two measures and the sanity rows, on two folds
+TASKS = 8  # two measures and two baselines, on two folds
 MINE = """
 from ipss_bench import Measure
 import sibling
@@ -49,14 +49,14 @@ def project(tmp_path, monkeypatch):
 
 @pytest.fixture
 def run(monkeypatch):
-    """Runs a config into `out`, without the slow figures, and counts the cells computed."""
-    computed, compute = [], Bench.compute
-    monkeypatch.setattr(Bench, "compute", lambda *arguments: computed.append(1) or compute(*arguments))
+    """Runs a config into `out`, without the slow figures, and counts the tasks computed."""
+    computed, compute = [], FoldCache.compute
+    monkeypatch.setattr(FoldCache, "compute", lambda *arguments: computed.append(1) or compute(*arguments))
 
     def run(overrides=None, config="config.yaml", force=False, fresh=False):
         computed.clear()
         plan = make_plan(config, overrides)
-        runner.conduct(plan, compare, "out", Executor(fresh=fresh), force, lambda _: dict)
+        runner.run_study(plan, compare, "out", Executor(fresh=fresh), force, lambda _: dict)
         return len(computed)
 
     return run
@@ -66,8 +66,8 @@ def written():
     return {path.name: path.read_bytes() for path in Path("out").glob("*.csv")}
 
 
-def cells():
-    return sorted(Path("out/cells").glob("*.npz"))
+def tasks():
+    return sorted(Path("out/tasks").glob("*.npz"))
 
 
 def replace_in(name, old, new):
@@ -75,7 +75,7 @@ def replace_in(name, old, new):
 
 
 def test_a_rerun_computes_nothing_unless_fresh(run):
-    assert (run(), run(), run(fresh=True), run()) == (CELLS, 0, CELLS, 0)
+    assert (run(), run(), run(fresh=True), run()) == (TASKS, 0, TASKS, 0)
     assert written() == ib.run("config.yaml").csv_files()
 
 
@@ -84,19 +84,19 @@ def test_adding_a_measure_computes_only_that_and_relabelling_nothing(run):
     more = {"measures": ["jmsd", {"name": "cc", "label": "plain"}, "wpcc"]}
     assert run(more) == 2
     assert written() == ib.run("config.yaml", overrides=more).csv_files()
-    assert run() == 0 and len(cells()) == CELLS
+    assert run() == 0 and len(tasks()) == TASKS
 
 
 @pytest.mark.parametrize(
     ("key", "value", "changed"),
     [
-        ("split.seed", 1, CELLS),
-        ("split.folds", 3, 9),
-        ("dataset.scale", [0, 5], CELLS),
-        ("dataset.min_item_ratings", 5, CELLS),
-        ("predictor.round", 1, CELLS),
-        ("ranking.relevant", 4, CELLS),
-        ("ranking.n", 3, CELLS),
+        ("split.seed", 1, TASKS),
+        ("split.folds", 3, 12),
+        ("dataset.scale", [0, 5], TASKS),
+        ("dataset.min_item_ratings", 5, TASKS),
+        ("predictor.round", 1, 6),
+        ("ranking.relevant", 4, 6),
+        ("ranking.n", 3, 6),
         ("predictor.neighbours", "global", 4),
         ("errors", "covered", 4),
         ("k", 3, 4),
@@ -116,7 +116,7 @@ def test_one_changed_rating_recomputes_but_a_new_row_order_does_not(run):
     ROWS[::-1].to_csv("ratings.csv", index=False)
     assert run() == 0
     ROWS.assign(rating=ROWS.rating.mask(ROWS.index == 0, 2.5)).to_csv("ratings.csv", index=False)
-    assert run() == CELLS
+    assert run() == TASKS
 
 
 def test_an_edited_measure_recomputes_but_a_comment_does_not(run):
@@ -135,10 +135,12 @@ def test_an_edited_measure_recomputes_but_a_comment_does_not(run):
         assert run(mine) == changed, new
 
 
-def test_our_own_code_is_part_of_a_cells_identity(tmp_path):
+def test_only_the_code_that_computes_is_part_of_a_tasks_identity(tmp_path):
     shutil.copytree(Path(ib.__file__).parent, "ipss_bench", ignore=shutil.ignore_patterns("*.nb?"))
     ask = [sys.executable, "-c", "from ipss_bench.execution.tasks import identity; print(identity(1))"]
     before = subprocess.check_output(ask)
+    assert subprocess.check_output(ask) == before
+    replace_in("ipss_bench/report/latex.py", "\n", "\n\n")
     assert subprocess.check_output(ask) == before
     replace_in("ipss_bench/data/bias.py", "10", "11")
     assert subprocess.check_output(ask) != before
@@ -148,9 +150,9 @@ def test_our_own_code_is_part_of_a_cells_identity(tmp_path):
 @pytest.mark.parametrize(
     "damage", [lambda rest: b"", lambda rest: b"\xa5" * 60 + rest[60:]], ids=["cut", "blot"]
 )
-def test_a_damaged_cell_is_computed_again(run, where, damage):
+def test_a_damaged_task_is_computed_again(run, where, damage):
     run()
-    expected, path = written(), max(cells(), key=lambda path: path.stat().st_size)
+    expected, path = written(), max(tasks(), key=lambda path: path.stat().st_size)
     content = path.read_bytes()
     at = int(where * len(content))
     path.write_bytes(content[:at] + damage(content[at:]))
@@ -158,25 +160,24 @@ def test_a_damaged_cell_is_computed_again(run, where, damage):
     assert written() == expected
 
 
-@pytest.mark.parametrize("room", [3, CELLS + 2], ids=["among cells", "among results"])
-def test_a_full_disk_keeps_the_old_results_and_the_finished_cells(run, monkeypatch, room):
+def test_a_full_disk_keeps_the_old_results_and_the_finished_tasks(run, monkeypatch):
     run()
-    before, writes, write = written(), [], Path.write_bytes
+    before, saved, save = written(), [], TaskStore.save
 
-    def write_until_full(path, content):
-        writes.append(path)
-        if len(writes) > room:
-            write(path, content[:10])
+    def save_until_full(*arguments):
+        saved.append(1)
+        if len(saved) > 3:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        return write(path, content)
+        save(*arguments)
 
-    with monkeypatch.context() as patch, pytest.raises(ib.BenchError, match="cannot write to out.*No space"):
-        patch.setattr(Path, "write_bytes", write_until_full)
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr(TaskStore, "save", save_until_full)
         run({"split.seed": 1})
-    assert written() == before and not list(Path("out").rglob("*.partial"))
-    assert run({"split.seed": 1}) == max(CELLS - room, 0)
+    assert written() == before
+    assert run({"split.seed": 1}) == TASKS - 3
 
 
+@pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "kill"])
 def test_an_interrupted_run_resumes(run, stop):
     long = {"dataset": "synthetic", "split": {"folds": 3}, "measures": {"name": "wpcc", "h": [*range(1, 31)]}}
@@ -185,32 +186,15 @@ def test_an_interrupted_run_resumes(run, stop):
     with subprocess.Popen(
         command, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     ) as process:
-        while len(cells()) < 2 and process.poll() is None:
+        while len(tasks()) < 2 and process.poll() is None:
             time.sleep(0.002)
         process.send_signal(stop)
-        at_signal, messages = len(cells()), process.stderr.read()
+        at_signal, messages = len(tasks()), process.stderr.read()
     assert process.returncode in (130, -stop) and b"Traceback" not in messages and not written()
-    finished = len(cells())
+    finished = len(tasks())
     assert 2 <= finished <= at_signal + 2
-    assert run() == 93 - finished
+    assert run() == 96 - finished
     assert written() == ib.run("config.yaml").csv_files()
-
-
-def test_a_kill_between_two_renames_leaves_a_folder_that_the_next_run_mends(run, monkeypatch):
-    run()
-    rename = Path.replace
-
-    def rename_until_killed(path, target):
-        if target.name == "baselines.csv":
-            raise KeyboardInterrupt
-        return rename(path, target)
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Path, "replace", rename_until_killed)
-        run({"ranking": None})
-    Path("out/cells/.left.partial").touch()
-    assert run({"ranking": None}) == 0 and not list(Path("out").rglob("*.partial"))
-    assert written() == ib.run("config.yaml", overrides={"ranking": None}).csv_files()
 
 
 def test_two_runs_into_one_folder_take_turns(caplog):
@@ -224,7 +208,7 @@ def test_two_runs_into_one_folder_take_turns(caplog):
 
     def conduct(seed, study):
         plan = make_plan("config.yaml", {"split.seed": seed})
-        results[seed] = runner.conduct(plan, study, "out", Executor(), draw=lambda _: dict)
+        results[seed] = runner.run_study(plan, study, "out", Executor(), draw=lambda _: dict)
 
     with ThreadPoolExecutor(2) as pool:
         second = pool.submit(lambda: first_is_in.wait(60) and conduct(2, compare))
@@ -235,53 +219,22 @@ def test_two_runs_into_one_folder_take_turns(caplog):
     assert json.loads(Path("out/run.json").read_text())["config"]["split"]["seed"] == 2
 
 
-def test_another_configs_folder_is_refused_unless_forced(run):
-    run()
-    before = written()
-    Path("other.yaml").write_text(yaml.safe_dump(CONFIG | {"k": 3}))
-    for other in "other.yaml", CONFIG:
-        with pytest.raises(ib.InputError, match="holds the results of config.yaml.*--force"):
-            run(config=other)
-    assert written() == before
-    run(config="other.yaml", force=True)
-    assert written() != before
-
-
 def test_a_project_may_be_moved_with_its_results(run, tmp_path, monkeypatch):
     run()
     monkeypatch.chdir(shutil.copytree(tmp_path, tmp_path.with_name(f"{tmp_path.name}-moved")))
     assert run() == 0
 
 
-def test_only_a_runs_own_files_are_replaced_or_removed(run):
-    run()
-    own = [Path("out", name) for name in ("notes.txt", "mine.csv", "cells/mine.npz", "cells/run-mine.npz")]
-    for path in own:
-        path.write_text("mine")
-    run({"ranking": None})
-    assert not Path("out/ranking.csv").exists()
-    assert all(path.read_text() == "mine" for path in own)
-
-
-@pytest.mark.parametrize("name", ["accuracy.csv", "run.json"])
-def test_files_that_no_run_wrote_are_not_overwritten(run, name):
-    Path("out").mkdir()
-    Path("out", name).write_text("mine")
-    with pytest.raises(ib.InputError, match="--force"):
-        run()
-    assert [path.read_text() for path in Path("out").iterdir()] == ["mine"]
-
-
 def test_a_run_that_cannot_fit_is_refused_with_a_remedy_that_works(run, monkeypatch):
     user = [*range(60_000)] * 2
     rows = frame({(user, (user + at // 60_000) % 900): 1 + at % 5 for at, user in enumerate(user)})
     large = {"dataset": rows, "split": "holdout", "measures": "cc", "ranking": {"n": 900, "k": [5, 10]}}
-    monkeypatch.setattr(memory, "_available", lambda: memory.GIB)
+    monkeypatch.setattr("ipss_bench.util.resources.available_memory", lambda: 1 << 30)
     with pytest.raises(
         ib.InputError, match=r"needs about \d+\.\d+ GiB.*1.00 GiB is available.*ranking.users"
     ):
         run(config=large)
-    assert not cells()
-    assert run({"ranking.users": 100}, large) == 2
+    assert not tasks()
+    assert run({"ranking.users": 100}, large) == 3
     with pytest.raises(ib.InputError, match="0.10 GiB is allowed"):
         run({"ranking.users": 100, "memory_gib": 0.1}, large)

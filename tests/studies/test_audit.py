@@ -129,7 +129,7 @@ def test_what_cannot_be_audited_is_refused(key):
 
 def test_an_audit_too_large_for_memory_is_refused_before_any_work(monkeypatch):
     monkeypatch.setattr(Executor, "compute", lambda *_: pytest.fail("work began"))
-    monkeypatch.setattr("ipss_bench.studies.runner._check_before_work", lambda *_: None)
+    monkeypatch.setattr("ipss_bench.studies.runner.check_before_work", lambda *_: None)
     with pytest.raises(ib.InputError, match="GiB of memory"):
         run_audit(CONFIG | {"memory_gib": 0.01})
 

@@ -1,21 +1,22 @@
-"""A fitted recommender that answers many questions. It speaks in positions; `ItemKNN` adds the ids."""
+"""A fitted kNN model that answers many questions. It speaks in positions; `ItemKNN` adds the ids."""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import groupby
-from typing import NamedTuple
+from typing import Self
 
 import numpy as np
 
 from ipss_bench.data.training import Training
 from ipss_bench.models.knn.engine import KEPT_ENTRIES, Engine, Similarity, fits_in_memory
 from ipss_bench.models.knn.neighbours import Neighbours
-from ipss_bench.models.knn.predictions import Pairs, Predictions
+from ipss_bench.models.knn.predictions import Predictions
 from ipss_bench.models.knn.reasons import find_reasons
-from ipss_bench.models.knn.rules import fallbacks, settle
 from ipss_bench.models.knn.settings import Predictor, Score
 from ipss_bench.models.knn.tiles import Tiler, Tiles, tile_count
-from ipss_bench.models.knn.top_n import Candidates, TopLists
+from ipss_bench.models.knn.top_n import TopLists
+from ipss_bench.models.predictions import Pairs
+from ipss_bench.models.ranking import Candidates
 from ipss_bench.util.threads import Threads
 
 # Kept tiles make one user's list far quicker, but grow with items². They are made once enough such lists have
@@ -23,52 +24,42 @@ from ipss_bench.util.threads import Threads
 _TILE_ENTRIES_PER_LIST = 1 << 23
 
 
-class Recipe(NamedTuple):
-    similarity: Similarity
-    predictor: Predictor
-    k: int
-    score: Score
+class KnnModel:
+    """With `keep`, `fit` computes the neighbour lists if they fit in memory; else each question does."""
 
-
-class Recommender:
-    """With `keep`, neighbour lists are computed now if they fit in memory; else for each question."""
-
-    def __init__(self, training: Training, recipe: Recipe, threads: Threads, keep: bool) -> None:
-        similarity, predictor = recipe.similarity, recipe.predictor
-        self.recipe, self._training, self._threads = recipe, training, threads
-        self._engine = Engine(training, similarity, threads, similarity.adjustment.needs_counts)
+    def __init__(
+        self, similarity: Similarity, predictor: Predictor, k: int, score: Score, threads: Threads, keep: bool
+    ) -> None:
+        self._similarity, self._predictor, self._k, self._score = similarity, predictor, k, score
+        self._threads, self._keep = threads, keep
         self._ordering = predictor.ordering(similarity.adjustment)
-        self._rule = self._engine.rule(predictor, similarity.adjustment)
         self._is_global, self._single_lists = predictor.neighbours == "global", 0
-        self._kept = (
-            _joined(self._engine.neighbours(self._ordering)) if keep and fits_in_memory(training) else None
-        )
 
-    def predict(self, users: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The predictions, and which of them are fallbacks. A position of -1 is an unknown id."""
-        training, predictor = self._training, self.recipe.predictor
-        raw, known = np.full((len(users), 1), np.nan, np.float32), (users >= 0) & (items >= 0)
-        pairs = Pairs.of(training, users[known], items[known])
-        predictions = Predictions(training, pairs, self._rule, [self.recipe.k], self._is_global)
+    def fit(self, train: Training) -> Self:
+        self._training, adjustment = train, self._similarity.adjustment
+        self._engine = Engine(train, self._similarity, self._threads, adjustment.needs_counts)
+        self._rule = self._engine.rule(self._predictor, adjustment)
+        keep = self._keep and fits_in_memory(train)
+        self._kept = _joined(self._engine.neighbours(self._ordering)) if keep else None
+        return self
+
+    def predict(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        predictions = Predictions(Pairs(self._training, users, items), self._rule, [self._k], self._is_global)
         for neighbours in self._neighbours(predictions.items):
             predictions.consume(neighbours, self._threads)
-        raw[known] = predictions.raw
-        fallback = fallbacks(training, predictor.chosen_fallback, users, items)
-        return settle(raw, fallback, training.scale, predictor.round)[:, 0], np.isnan(raw[:, 0])
+        return predictions.raw[:, 0]
 
-    def top(self, users: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
-        """Items and scores by user and place, with item -1 after the end of a list. `users` is sorted."""
-        recipe, candidates = self.recipe, Candidates(self._training, users)
+    def top(self, candidates: Candidates, n: int) -> tuple[np.ndarray, np.ndarray]:
         top = TopLists(
-            candidates, self._rule, [recipe.score], [recipe.k], n, self._is_global, self._ordering.tie_seed
+            candidates, self._rule, [self._score], [self._k], n, self._is_global, self._ordering.tie_seed
         )
-        for rows, tiles in self._tiles(users):
+        for rows, tiles in self._tiles(candidates.users):
             top.consume(tiles, rows, self._threads)
         return top.items()[:, 0, 0], top.scores()[:, 0, 0]
 
     def reasons(self, users: np.ndarray, items: np.ndarray, count: int) -> np.ndarray:
         """For each pair, the most similar of the rated items that its score was made from, then -1."""
-        k, lists = self.recipe.k, self._neighbours(np.unique(items))
+        k, lists = self._k, self._neighbours(np.unique(items))
         depth = min(k, self._training.item_count) if self._is_global else self._training.item_count
         return find_reasons(self._training, lists, users.astype(np.int64), items, min(count, k), depth)
 

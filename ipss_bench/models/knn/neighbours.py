@@ -1,23 +1,17 @@
-"""Each item's neighbours, strongest first.
-
-A neighbour is one 64-bit key, its similarity above its item. Sorting the keys upward gives falling
-similarity and, among equals, the lower id first; and NumPy sorts integers with vector instructions.
-"""
+"""Each item's neighbours, strongest first, as keys, since NumPy sorts integers with vector instructions."""
 
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ipss_bench.jit.kernels import helper, kernel
+from ipss_bench.jit.kernels import kernel
+from ipss_bench.models.keys import ITEM_BITS, ITEM_MASK, PADDING, falling, values_of
 from ipss_bench.models.knn.settings import Ordering
 from ipss_bench.similarity.rows import Block
 from ipss_bench.util.random import shuffled
 from ipss_bench.util.threads import Threads
 
-_ITEM_BITS = np.uint64(32)
-_ITEM_MASK = np.uint64(0xFFFFFFFF)
-_PADDING = np.uint64(0xFFFFFFFFFFFFFFFF)
 _LEAST, _GREATEST = float(np.finfo(np.float32).smallest_subnormal), float(np.finfo(np.float32).max)
 _ROWS_SORTED_TOGETHER = 16
 _SORT_COST = 4
@@ -38,33 +32,7 @@ class Neighbours(NamedTuple):
         keys = self.keys[:, :limit]
         rows, places = np.nonzero(np.arange(keys.shape[1]) < self.lengths[:, None])
         keys = keys[rows, places]
-        return self.items[rows], (keys & _ITEM_MASK).astype(np.uint32), values_of(keys)
-
-
-@helper
-def _reversed_order(bits: Any) -> Any:
-    """Turns a float32's bits into an integer that falls as the float rises, and back again."""
-    return bits ^ ((bits >> np.uint32(31)) - np.uint32(1)) & np.uint32(0x7FFFFFFF)
-
-
-@helper
-def falling(value: float) -> Any:
-    """The value rounded to float32, as an unsigned integer that is smaller for a greater value."""
-    return np.uint64(_reversed_order(np.float32(np.float32(value) + np.float32(0)).view(np.uint32)))
-
-
-@helper
-def item_of(key: Any) -> Any:
-    return key & _ITEM_MASK
-
-
-@helper
-def value_of(key: Any) -> float:
-    return np.float64(np.uint32(_reversed_order(key >> _ITEM_BITS)).view(np.float32))
-
-
-def values_of(keys: np.ndarray) -> np.ndarray:
-    return _reversed_order.py_func((keys >> _ITEM_BITS).astype(np.uint32)).view(np.float32)
+        return self.items[rows], (keys & ITEM_MASK).astype(np.uint32), values_of(keys)
 
 
 @lru_cache(maxsize=4)
@@ -95,7 +63,7 @@ def order_neighbours(block: Block, ordering: Ordering, item_count: int, threads:
         for first, longest in zip(firsts, np.maximum.reduceat(lengths, firsts), strict=True):
             keys[first : first + _ROWS_SORTED_TOGETHER, :longest].sort(axis=1)
         if ordering.tie_seed is not None:
-            keys[:] = keys & ~_ITEM_MASK | by_ties.take((keys & _ITEM_MASK).view(np.int64), mode="clip")
+            keys[:] = keys & ~ITEM_MASK | by_ties.take((keys & ITEM_MASK).view(np.int64), mode="clip")
 
     threads.spread(order, block.lengths * _SORT_COST)
     return result
@@ -129,8 +97,8 @@ def _make_keys(
                 size = size if exponent == 1 else size * size if exponent == 2 else size**exponent
                 # A high power may leave float32's range; the pair stays neighbours.
                 value = np.float32(np.copysign(min(max(size, _LEAST), _GREATEST), value))
-            keys[row, length] = falling(value) << _ITEM_BITS | tie_place[columns[column_row, slot]]
+            keys[row, length] = falling(value) << ITEM_BITS | tie_place[columns[column_row, slot]]
             length += np.uint64(wanted)
         lengths[row] = length
         for slot in range(length, np.uint64(keys.shape[1])):
-            keys[row, slot] = _PADDING
+            keys[row, slot] = PADDING

@@ -1,14 +1,16 @@
 """Predictions for given (user, item) pairs, at every k from one pass of running sums."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ipss_bench.data.training import Training, group_by, unsigned
+from ipss_bench.data.training import unsigned
 from ipss_bench.jit.kernels import kernel, lowest_bit, prefetch
-from ipss_bench.models.knn.neighbours import Neighbours, item_of, value_of
+from ipss_bench.models.keys import item_of, value_of
+from ipss_bench.models.knn.neighbours import Neighbours
 from ipss_bench.models.knn.rules import Rule, predicted
+from ipss_bench.models.predictions import Pairs
 from ipss_bench.util.threads import Threads
 
 _ONE = np.uint64(1)
@@ -16,30 +18,15 @@ _UNRANKED = np.uint32(0xFFFFFFFF)
 _PAIR_COST = 100
 
 
-class Pairs(NamedTuple):
-    """Pairs grouped by item: item i's are `order[start[i]:start[i + 1]]`."""
-
-    users: np.ndarray
-    start: np.ndarray
-    order: np.ndarray
-    costs: np.ndarray  # the work of predicting each item's pairs
-
-    @classmethod
-    def of(cls, training: Training, users: np.ndarray, items: np.ndarray) -> "Pairs":
-        costs = np.bincount(items, training.users["count"][users] + _PAIR_COST, training.item_count)
-        return cls(unsigned(users), *group_by(unsigned(items), training.item_count), costs)
-
-
 class Predictions:
     """`raw[pair, column]` is the prediction at `ks[column]`, or NaN with no neighbour."""
 
-    def __init__(
-        self, training: Training, pairs: Pairs, rule: Rule, ks: Sequence[int], is_global: bool
-    ) -> None:
+    def __init__(self, pairs: Pairs, rule: Rule, ks: Sequence[int], is_global: bool) -> None:
         self.raw = np.full((len(pairs.users), len(ks)), np.nan, np.float32)
-        self.items = np.flatnonzero(pairs.costs)
-        self._costs = pairs.costs
-        self._given = *training.index[:3], *pairs[:3], *rule, np.array(ks, np.int64), is_global
+        self._costs = pairs.ratings_by_item + _PAIR_COST * np.diff(pairs.by_item[0])
+        self.items = np.flatnonzero(self._costs)
+        wanted = unsigned(pairs.users), *pairs.by_item
+        self._given = *pairs.training.index[:3], *wanted, *rule, np.array(ks, np.int64), is_global
 
     def consume(self, neighbours: Neighbours, threads: Threads) -> None:
         def predict(rows: slice) -> None:

@@ -6,7 +6,8 @@ import numpy as np
 
 from ipss_bench.data.training import Training
 from ipss_bench.jit.kernels import kernel, prefetch
-from ipss_bench.models.knn.neighbours import Neighbours, item_of
+from ipss_bench.models.keys import item_of
+from ipss_bench.models.knn.neighbours import Neighbours
 
 
 def find_reasons(

@@ -1,13 +1,21 @@
 """The choices that turn a similarity into predictions and top-N lists."""
 
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
+from ipss_bench.models.predictions import Fallback
+from ipss_bench.util.list_fields import Sizes, as_list
 from ipss_bench.util.strict import Strict
 
 Score = Literal["prediction", "weighted_sum", "similarity_sum"]
-Fallback = Literal["user", "item", "overall", "bias"]
+Scores = Annotated[
+    tuple[Score, ...],
+    BeforeValidator(as_list),
+    Field(min_length=1),
+    AfterValidator(lambda scores: tuple(dict.fromkeys(scores))),
+]
+Ks = Sizes
 _OWN_FALLBACK: dict[str, Fallback] = {"weighted_mean": "user", "mean_centred": "item", "baseline": "bias"}
 
 

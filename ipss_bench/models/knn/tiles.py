@@ -8,7 +8,8 @@ import numpy as np
 
 from ipss_bench.jit.kernels import aligned_zeros, kernel
 from ipss_bench.jit.simd import LANES
-from ipss_bench.models.knn.neighbours import Neighbours, item_of, value_of
+from ipss_bench.models.keys import item_of, value_of
+from ipss_bench.models.knn.neighbours import Neighbours
 from ipss_bench.similarity.rows import BLOCK_ENTRIES
 from ipss_bench.util.threads import Threads
 

@@ -5,15 +5,16 @@ from typing import Any, get_args
 
 import numpy as np
 
-from ipss_bench.data.ratings import Ratings
-from ipss_bench.data.training import Training, spans, starts, unsigned
+from ipss_bench.data.training import spans
 from ipss_bench.jit import simd as v
 from ipss_bench.jit.kernels import aligned_zeros, helper, kernel, lowest_bit, prefetch
+from ipss_bench.models.keys import falling, value_of, values_of
 from ipss_bench.models.knn.cutoff import MOST_SORTED, cutoff_by_counting, cutoff_by_sorting
-from ipss_bench.models.knn.neighbours import Neighbours, falling, tie_order, value_of, values_of
+from ipss_bench.models.knn.neighbours import Neighbours, tie_order
 from ipss_bench.models.knn.rules import Rule
 from ipss_bench.models.knn.settings import Score
 from ipss_bench.models.knn.tiles import Tiles, tile_count
+from ipss_bench.models.ranking import Candidates
 from ipss_bench.util.threads import Threads
 
 _NONE, _ONE, _HALF, _EMPTY = np.uint64(0), np.uint64(1), np.uint64(32), np.uint64(0xFFFFFFFFFFFFFFFF)
@@ -22,30 +23,18 @@ _LEAST_WEIGHT = float(np.finfo(np.float64).tiny)
 _RATING_COST, _USER_COST = 10, 200
 
 
-class Candidates:
-    """The users to be given lists, sorted. Candidates are all unrated items, or their items in `only`."""
-
-    def __init__(self, training: Training, users: np.ndarray, only: Ratings | None = None) -> None:
-        self.training, self.users, self.restricted = training, unsigned(users), only is not None
-        self.costs = training.users["count"][users] * _RATING_COST + _USER_COST
-        self.gate = (
-            training.index[:2]
-            if only is None
-            else (starts(only.user, training.user_count), unsigned(only.item))
-        )
-
-    def seats_reached(self, neighbours: Neighbours | None) -> np.ndarray:
-        """The positions of the users who may have rated one of these neighbours: on sparse data, very few."""
-        training = self.training
-        if neighbours is None or neighbours.lengths.sum() > len(self.users):
-            return np.arange(len(self.users))
-        items = np.unique(neighbours.strongest(None)[1])
-        first, counts = training.index.item_start[items], training.items["count"][items]
-        if counts.sum() > len(self.users):
-            return np.arange(len(self.users))
-        raters = training.index.rater[spans(first, counts)]
-        seats = np.searchsorted(self.users, raters).clip(max=len(self.users) - 1)
-        return np.unique(seats[self.users[seats] == raters])
+def _users_reached(candidates: Candidates, neighbours: Neighbours | None) -> np.ndarray:
+    """The indices of the users who may have rated one of these neighbours: on sparse data, very few."""
+    training, users = candidates.training, candidates.users
+    if neighbours is None or neighbours.lengths.sum() > len(users):
+        return np.arange(len(users))
+    items = np.unique(neighbours.strongest(None)[1])
+    first, counts = training.index.item_start[items], training.items["count"][items]
+    if counts.sum() > len(users):
+        return np.arange(len(users))
+    raters = training.index.rater[spans(first, counts)]
+    found = np.searchsorted(users, raters).clip(max=len(users) - 1)
+    return np.unique(found[users[found] == raters])
 
 
 class TopLists:
@@ -62,6 +51,7 @@ class TopLists:
         tie_seed: int | None,
     ) -> None:
         training, self._candidates = candidates.training, candidates
+        self._costs = training.users["count"][candidates.users] * _RATING_COST + _USER_COST
         self._n = min(n, training.item_count)
         shape = len(candidates.users), len(scores), len(ks), tile_count(self._n) * v.LANES
         # A key is the score above the sum of weights, and the best comes first.
@@ -74,7 +64,7 @@ class TopLists:
         self._given: tuple[Any, ...] = (
             candidates.users,
             *training.index[:3],
-            *candidates.gate,
+            *candidates.mask,
             candidates.restricted,
             *rule,
             has_bases,
@@ -90,8 +80,8 @@ class TopLists:
         )
 
     def consume(self, tiles: Tiles, neighbours: Neighbours | None, threads: Threads) -> None:
-        seats = self._candidates.seats_reached(neighbours)
-        costs = self._candidates.costs[seats] * len(tiles.targets)
+        seats = _users_reached(self._candidates, neighbours)
+        costs = self._costs[seats] * len(tiles.targets)
 
         def rank(part: slice) -> None:
             best = aligned_zeros((MOST_SORTED, v.LANES), tiles.priority.dtype.type)

@@ -10,7 +10,7 @@ import yaml
 from ipss_bench.config.entries import with_settings
 from ipss_bench.config.plan import Plan
 from ipss_bench.data.splits import Split
-from ipss_bench.evaluation.settings import ERROR_METRICS
+from ipss_bench.metrics import ERROR_METRICS
 from ipss_bench.models.knn.settings import Score
 from ipss_bench.studies.claims.protocols import JESTER_FILES
 from ipss_bench.util.validation import validated
@@ -56,7 +56,7 @@ def protocol_choices(plan: Plan, split: Split) -> Iterator[tuple[str, Any]]:
 
 def measure_choices(plan: Plan) -> dict[str, list[Any]]:
     """The other readings of each parameter, unless the config compares its readings already."""
-    similarities = [entry.similarity for entry in plan.entries]
+    similarities = [entry.model for entry in plan.entries]
     choices = {}
     for name in dict.fromkeys(name for each in similarities for name in each.measure.readings()):
         owners = [each for each in similarities if name in each.measure.params]

@@ -53,7 +53,7 @@ class ClaimReadings:
 
 def _essentials(plan: Plan, claim: Claim, readings: list[Reading]) -> list[Reading]:
     """Each reading without the changes that cannot move this claim, so that those do not count twice."""
-    involved = [entry.similarity.measure for entry in plan.entries if entry.label in claim.measures]
+    involved = [entry.model.measure for entry in plan.entries if entry.label in claim.measures]
     parameters = {f"measures.{name}" for measure in involved for name in measure.params}
 
     def matters(key: str) -> bool:

@@ -17,10 +17,10 @@ from ipss_bench.report.standings import DIGITS
 from ipss_bench.results.folder import Results
 from ipss_bench.studies.audit.choices import bears_on, measure_choices, protocol_choices, typed, varied
 from ipss_bench.studies.audit.claims import ClaimReadings
-from ipss_bench.studies.audit.grid import Answers, Question, Survey, question
+from ipss_bench.studies.audit.grid import Answers, Grid, Question, question
 from ipss_bench.studies.claims.protocols import paper_experiment
 from ipss_bench.studies.comparison import Findings, compare
-from ipss_bench.studies.runner import conduct
+from ipss_bench.studies.runner import run_study
 
 _UNAUDITABLE = {
     "tune": "Write the settings that tuning chose into a config, and audit that.",
@@ -50,37 +50,36 @@ def run_audit(
     for key, remedy in _UNAUDITABLE.items():
         if getattr(plan.config, key):
             raise InputError(f"audit cannot vary a config that has `{key}`. {remedy}")
-    return conduct(plan, _audit, out, executor or Executor(), force, draw, command="audit")
+    return run_study(plan, _audit, out, executor or Executor(), force, draw, command="audit")
 
 
 def _audit(plan: Plan, split: Split, executor: Executor) -> Findings:
     paper = paper_experiment(plan)
     claims = ClaimReadings(plan, split, paper["dataset"]) if paper else None
-    headline = plan.at_headline()
-    # The paper's claims need whole curves, which hold the headline too.
-    rows = list(_rows(plan if paper else headline, split, headline))
+    reported = plan.as_reported()
+    # The paper's claims need whole curves, which hold the reported too.
+    rows = list(_rows(plan if paper else reported, split, reported))
     questions = [row.question for row in rows] + (claims.questions() if claims else [])
     splits = {
-        name: split if name == plan.source_name else varied(plan, {"dataset.name": name}).divide()
+        name: split if name == plan.source_name else varied(plan, {"dataset.name": name}).split()
         for name in dict.fromkeys(asked.dataset for asked in questions)
     }
-    survey = Survey(questions, splits)
-    if executor.scheduler is None:
-        survey.refuse_if_too_large(executor.jobs, plan.config.memory_gib)
+    grid = Grid(questions, splits)
+    grid.check_memory(executor, plan.config.memory_gib)
 
     tables, info, statistics = compare(plan, split, executor)
-    answers = survey.answers(executor)
+    answers = grid.answers(executor)
     tables["audit"] = _table(rows, answers)
     if claims:
         tables["audit-claims"], info["verdict"] = claims.findings(answers)
     return Findings(tables, info, statistics)
 
 
-def _rows(plan: Plan, split: Split, headline: Plan) -> Iterator[_Row]:
+def _rows(plan: Plan, split: Split, reported: Plan) -> Iterator[_Row]:
     choices = [(AS_CONFIGURED, None), *protocol_choices(plan, split)]
     choices += [(key, value) for key, values in measure_choices(plan).items() for value in values]
-    sizes: dict[str, tuple[int, int | None]] = dict.fromkeys(ERRORS, (headline.config.k[0], None))
-    if ranking := headline.config.ranking:
+    sizes: dict[str, tuple[int, int | None]] = dict.fromkeys(ERRORS, (reported.config.k[0], None))
+    if ranking := reported.config.ranking:
         sizes |= dict.fromkeys(TOP_N, (ranking.k[0], ranking.n[0]))
     for choice, value in choices:
         variant, text = (

@@ -39,9 +39,9 @@ class Curves(NamedTuple):
         each = [estimates[measure] for measure in MEASURES]
         columns = [each[0].keys.index(key) for key in curve_keys(metric)]
         values = np.concatenate([own.values[columns] for own in each])
-        influence = np.hstack([own.influence.take(columns, axis=1) for own in each], dtype=np.float64)
+        influence = np.vstack([own.influence[columns] for own in each], dtype=np.float64)
         # Not BLAS, whose threads take longer to wake than these products take to compute.
-        products = np.einsum("ua,ub->ab", influence, influence)
+        products = np.einsum("au,bu->ab", influence, influence)
         return cls(metric, values, products, each[0].clusters[columns[0]])
 
     def level(self, subject: Best) -> Finding:

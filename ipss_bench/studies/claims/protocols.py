@@ -20,7 +20,7 @@ _DATA = {"ml-100k": ("movielens", "published"), **dict.fromkeys(JESTER_FILES, ("
 
 
 def has_paper_measures(plan: Plan) -> bool:
-    measures = {entry.label: entry.similarity for entry in plan.entries}
+    measures = {entry.label: entry.model for entry in plan.entries}
     return measures == {name: Similarity(measure).changed({}) for name, measure in PAPER_MEASURES.items()}
 
 
