@@ -18,7 +18,7 @@ from ipss_bench.data.options import ReadOptions
 from ipss_bench.errors import nearest
 from ipss_bench.evaluation.settings import STEPS_OF_FIVE, ListProtocol, Tune
 from ipss_bench.models.knn.settings import Ks, Predictor, Scores
-from ipss_bench.similarity.measures import PAPER_MEASURES
+from ipss_bench.similarity.measures import DEFAULT_MEASURES
 from ipss_bench.util.list_fields import Sizes, as_list
 from ipss_bench.util.strict import Strict
 
@@ -108,7 +108,7 @@ class Config(Strict):
     dataset: Annotated[DatasetSettings, BeforeValidator(dataset_keys)]
     split: Annotated[SplitSettings, BeforeValidator(split_keys)] = SplitSettings()
     measures: Annotated[tuple[Any, ...], BeforeValidator(as_list), Field(min_length=1)] = tuple(
-        PAPER_MEASURES
+        DEFAULT_MEASURES
     )
     against: str | None = None
     predictor: Predictor = Predictor()

@@ -51,8 +51,14 @@ def estimates(folds: Sequence[FoldResult]) -> Estimates:
                         quotient == 0, ratio.power == 1, ratio.power * quotient ** (ratio.power - 1)
                     )
                     slope /= ratio.denominators.sum(axis=-1, dtype=float) * len(folds)
-                terms = (np.require(np.atleast_2d(each), float, ("C", "W")) for each in ratio[:2])
-                _add_influence(influence, at, part.users.astype(np.uint32), *terms, quotient, slope)
+                terms = (np.require(np.atleast_2d(each), np.float32, ("C", "W")) for each in ratio[:2])
+                _add_influence(
+                    influence,
+                    at,
+                    part.users.astype(np.uint32),
+                    *terms,
+                    *np.array([quotient, slope], np.float32),
+                )
                 clusters[at] = tested
     means = np.mean([[*each.values()] for each in values], axis=0)
     kept = slice(None) if clusters.all() else clusters > 0

@@ -9,8 +9,8 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from types import FunctionType
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 import numpy as np
 from pydantic import BaseModel
@@ -22,8 +22,8 @@ from ipss_bench.evaluation.fold_result import FoldResult
 from ipss_bench.evaluation.lists import ListResult
 from ipss_bench.models.base import Variant
 from ipss_bench.results.destination import TASK_FILE, TASKS
+from ipss_bench.similarity.fingerprint import fingerprint
 from ipss_bench.similarity.measure import Measure
-from ipss_bench.similarity.snapshot import Snapshot
 from ipss_bench.util.atomic import write_files
 from ipss_bench.util.threads import Threads
 
@@ -63,19 +63,19 @@ def _content(value: Any) -> Any:
         return value.digest()
     if isinstance(value, np.ndarray):
         return value.dtype.str, hashlib.sha256(np.ascontiguousarray(value).data).digest()
-    if isinstance(value, Measure):
-        return _content([value.terms, value.finish, value.params, value.symmetric, value.search])
-    if isinstance(getattr(value, "py_func", value), FunctionType):
-        return Snapshot(value, lambda function: function).fingerprint
     if isinstance(value, partial):
         return value.func.__module__, value.func.__qualname__, _content([value.args, value.keywords])
+    if isinstance(value, Measure) or callable(value):
+        return fingerprint(value) or uuid4().hex  # a name that no earlier or later run will have
     if dataclasses.is_dataclass(value) or isinstance(value, BaseModel):
         return type(value).__name__, _content(vars(value))
     if isinstance(value, Mapping):
         return _content(list(value.items()))
     if isinstance(value, list | tuple):
         return type(value).__name__, [_content(part) for part in value]
-    return value
+    return (
+        value if value is None or isinstance(value, str | int | float) else fingerprint(value) or uuid4().hex
+    )
 
 
 class TaskStore:

@@ -21,6 +21,7 @@ from ipss_bench.report.painter import Draw, draw_here
 from ipss_bench.results.destination import claimed
 from ipss_bench.results.folder import Results
 from ipss_bench.results.record import FORMAT_VERSION
+from ipss_bench.similarity.compiler import compile_afresh
 from ipss_bench.studies.claims.protocols import paper_experiment
 from ipss_bench.studies.cold_start import cold_start
 from ipss_bench.studies.comparison import Findings, compare
@@ -84,6 +85,8 @@ def run_study(
 def check_before_work(plan: Plan, split: Split, executor: Executor) -> None:
     if executor.jobs is not None and executor.jobs < 1:
         raise InputError(f"jobs must be at least 1, not {executor.jobs}.")
+    if executor.fresh:
+        compile_afresh()
     trials = {entry.label: plan.trial(entry) for entry in plan.entries}
     for label, spec in {trial.spec.group: (label, trial.spec) for label, trial in trials.items()}.values():
         spec.check(split.ratings, label)
