@@ -56,6 +56,8 @@ def cli(tmp_path):
 
     def run(*arguments, **options):
         command = [sys.executable, "-m", "ipss_bench", *map(str, arguments)]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False, **options)
+        return subprocess.run(
+            command, cwd=tmp_path, capture_output=True, encoding="utf-8", check=False, **options
+        )
 
     return run

@@ -18,7 +18,7 @@ from ipss_bench.evaluation.tuner import Tuner
 from ipss_bench.models.bias import Bias
 from ipss_bench.models.popularity import Popularity
 from ipss_bench.models.spec import ModelSpec
-from ipss_bench.similarity.measures import DEFAULT_REFERENCE
+from ipss_bench.similarity.measures import DEFAULT_REFERENCE, MEASURES
 from ipss_bench.util.validation import validated
 
 REPORTED_SIZE = 10
@@ -160,5 +160,5 @@ def _against(chosen: str | None, entries: list[Entry]) -> str:
     labels = [entry.label for entry in entries]
     if chosen is not None and chosen not in labels:
         raise InputError(f"against: no measure is labelled '{chosen}'. {nearest(chosen, labels)}")
-    usual = [entry for entry in entries if entry.model.measure is DEFAULT_REFERENCE]
+    usual = [entry for entry in entries if entry.model.measure is MEASURES[DEFAULT_REFERENCE]]
     return chosen or min(usual or entries[:1], key=lambda entry: entry.label != entry.reference).label

@@ -60,7 +60,7 @@ def identity(value: Any) -> str:
 
 def _content(value: Any) -> Any:
     if isinstance(value, Ratings):
-        return value.digest()
+        return value.digest(), value.scale_is_inferred, value.feedback
     if isinstance(value, np.ndarray):
         return value.dtype.str, hashlib.sha256(np.ascontiguousarray(value).data).digest()
     if isinstance(value, partial):

@@ -11,7 +11,7 @@ ROWS = frame({(user, item): 1 + (user + item) % 5 for user in range(17) for item
 
 def held_out(rows=ROWS, **split):
     """Each fold's test pairs, once it is known that its two parts make up the whole."""
-    division, found = make_plan({"dataset": rows, "split": split}).divide(), []
+    division, found = make_plan({"dataset": rows, "split": split}).split(), []
     for fold in range(1, division.count + 1):
         train, test = (
             set(part.to_frame().set_index(["user", "item"]).index) for part in division.parts(fold)
@@ -48,9 +48,7 @@ def test_temporal_tests_the_latest_and_keeps_a_moment_together():
 def test_published_folds_are_the_same_size_and_auto_chooses_them(real):
     published = splits.published(real("ml-100k"))
     assert np.bincount(published.tested_in).tolist() == [0, *[20_000] * 5]
-    assert (
-        make_plan({"dataset": "ml-100k", "split": "auto"}).divide().tested_in == published.tested_in
-    ).all()
+    assert (make_plan({"dataset": "ml-100k", "split": "auto"}).split().tested_in == published.tested_in).all()
     assert held_out(method="auto") == held_out(method="kfold")
 
 

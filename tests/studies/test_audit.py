@@ -69,7 +69,7 @@ def test_rank_one_is_best_and_sanity_rows_have_none(audit):
 def test_choices_turn_back_what_the_config_set():
     changes = {"predictor.round": 1, "ranking.relevant": 4, "measures.iif": "single", "errors": "covered"}
     plan = make_plan(CONFIG, changes)
-    offered = set(protocol_choices(plan, plan.divide()))
+    offered = set(protocol_choices(plan, plan.split()))
     assert offered >= {("predictor.round", None), ("ranking.relevant", None), ("errors", "all")}
     assert measure_choices(plan)["measures.iif"] == ["corated", "activity"]
     assert (
@@ -80,12 +80,12 @@ def test_choices_turn_back_what_the_config_set():
 
 def test_a_threshold_that_nothing_reaches_is_not_tried():
     plan = make_plan(CONFIG, {"dataset.scale": [0, 10]})
-    assert "ranking.relevant" not in dict(protocol_choices(plan, plan.divide()))
+    assert "ranking.relevant" not in dict(protocol_choices(plan, plan.split()))
 
 
 def test_a_jester_config_is_tried_on_the_other_files():
     plan = make_plan({"dataset": "jester-3"})
-    offered = protocol_choices(plan, make_plan(CONFIG).divide())
+    offered = protocol_choices(plan, make_plan(CONFIG).split())
     assert [value for key, value in offered if key == "dataset.name"] == ["jester-1", "jester-2"]
 
 
