@@ -54,7 +54,12 @@ def run_in(
     force: bool,
     draw: Draw = draw_here,
 ) -> Results:
-    plan = make_plan(config, overrides)
+    return run_plan(make_plan(config, overrides), out, executor, force, draw)
+
+
+def run_plan(
+    plan: Plan, out: str | os.PathLike[str] | None, executor: Executor, force: bool, draw: Draw
+) -> Results:
     return run_study(plan, cold_start if plan.config.cold_start else compare, out, executor, force, draw)
 
 
@@ -68,7 +73,7 @@ def run_study(
     command: str = "run",
 ) -> Results:
     folder, split = None if out is None else Path(out), plan.split()
-    info = _info(plan, split, command)
+    info = run_info(plan, split, command)
     with claimed(folder, plan.file, force, info, command) if folder else nullcontext() as destination:
         check_before_work(plan, split, executor)
         executor.store = TaskStore(folder) if folder else None
@@ -94,7 +99,7 @@ def check_before_work(plan: Plan, split: Split, executor: Executor) -> None:
     executor.check_memory(split, tasks, plan.config.memory_gib, tuning=bool(plan.config.tune))
 
 
-def _info(plan: Plan, split: Split, command: str) -> dict[str, Any]:
+def run_info(plan: Plan, split: Split, command: str) -> dict[str, Any]:
     ratings, config = split.ratings, plan.resolved()
     sets = [word for key, value in plan.overrides.items() for word in ("--set", f"{key}={_typed(value)}")]
     return {

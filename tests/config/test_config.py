@@ -58,7 +58,7 @@ def plan(tmp_path, monkeypatch):
         ("measures: [{name: cc, exponent: 0}]", "exponent: the value should be greater than 0"),
         ("measures: [{ipss: {iif: single}}]", "needs a name"),
         ("measures: [cc, cc]", "the label 'cc' is used twice"),
-        ("measures: [{name: cc, label: bias}]", "kept for a sanity row"),
+        ("measures: [{name: cc, label: bias}]", "kept for a baseline"),
         ("against: jmds", "Did you mean 'jmsd'?"),
         ("tune: {space: {dampng: [1]}}", "Did you mean 'damping'?"),
         ("tune: {aim: ndcg}\nranking: null", "needs top-N lists"),
@@ -106,7 +106,7 @@ def test_values_mean_what_they_seem_to(plan):
     entries = "[{name: wpcc, h: 1e-3, label: 1.10}, {name: jmsd, normalise: no, label: no}]"
     made = plan(f"{START}k: [010, 1_000, 2e1]\nmeasures: {entries}\nagainst: no")
     assert made.config.k == (10, 20, 1000) and made.against == "no"
-    settings = {entry.label: entry.similarity.settings() for entry in made.entries}
+    settings = {entry.label: entry.model.settings() for entry in made.entries}
     assert settings == {"1.10": {"h": 0.001}, "no": {"normalise": False}}
 
 
@@ -163,7 +163,7 @@ def test_paths_start_from_the_config_or_from_where_they_were_typed(plan):
     Path("study").mkdir()
     for path, users in ("study/r.csv", 6), ("r.csv", 7):
         Path(path).write_text("user,item,rating\n" + "".join(f"{user},1,{user}\n" for user in range(users)))
-    Path("study/m.py").write_text("from ipss_bench.similarity.measures.paper import cc as m")
+    Path("study/m.py").write_text("from ipss_bench.model.measures.paper import cc as m")
     Path("study/c.yaml").write_text("dataset: r.csv\nmeasures: m.py:m")
     assert len(make_plan("study/c.yaml").split().ratings) == 6
     assert len(make_plan("study/c.yaml", {"dataset": "r.csv"}).split().ratings) == 7
