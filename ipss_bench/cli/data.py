@@ -1,12 +1,11 @@
 """The commands that fetch and inspect ratings, and the reading options that other commands share."""
 
 import json
-import sys
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ipss_bench.data.datasets.catalogue import DATASETS, PACKAGE_INDEX, PAPER_DATASETS
+from ipss_bench.data.datasets.catalogue import DATASETS, DEFAULT_DOWNLOADS, PACKAGE_INDEX
 from ipss_bench.errors import InputError, nearest
 
 if TYPE_CHECKING:
@@ -43,17 +42,11 @@ def load_from_command_line(
     source: str, columns: str | None = None, scale: str | None = None, assignments: list[str] | None = None
 ) -> "Ratings":
     from ipss_bench.data.loading import load
-    from ipss_bench.util.validation import parse_overrides
+    from ipss_bench.util.overrides import apply_overrides, parse_overrides
 
-    options: dict[str, Any] = {}
-    for key, value in parse_overrides(assignments or []).items():
-        key = key.removeprefix("dataset.")  # as `run` spells it
-        if key.startswith("columns."):
-            earlier = options["columns"] if isinstance(options.get("columns"), dict) else {}
-            key, value = "columns", {**earlier, key.removeprefix("columns."): value}
-        options[key] = value
+    typed = {key.removeprefix("dataset."): value for key, value in parse_overrides(assignments).items()}
     flags = {key: value for key, value in (("columns", columns), ("scale", scale)) if value is not None}
-    return load(source, **options | flags)
+    return load(source, **apply_overrides({}, typed | flags))
 
 
 @commands.command()
@@ -62,7 +55,7 @@ def download(
         list[str] | None,
         typer.Argument(
             metavar="[NAME]...",
-            help=f"Any of {', '.join(DATASETS)}. Default: {' and '.join(PAPER_DATASETS)}.",
+            help=f"Any of {', '.join(DATASETS)}. Default: {' and '.join(DEFAULT_DOWNLOADS)}.",
         ),
     ] = None,
     source: Annotated[
@@ -80,7 +73,7 @@ def download(
     for name in names or []:
         if name not in DATASETS:
             raise InputError(f"There is no built-in data set '{name}'. {nearest(name, DATASETS)}")
-    fetch_all(names or PAPER_DATASETS, source)
+    fetch_all(names or DEFAULT_DOWNLOADS, source)
 
 
 @commands.command()
@@ -95,6 +88,4 @@ def describe(
     from ipss_bench.data.description import description, description_text
 
     facts = description(load_from_command_line(source, columns, scale, assignments))
-    text = json.dumps(facts, indent=2) if as_json else description_text(facts)
-    encoding = sys.stdout.encoding  # a pipe on Windows is cp1252, which lacks most of the world's letters
-    print(text.encode(encoding, "backslashreplace").decode(encoding))
+    print(json.dumps(facts, indent=2) if as_json else description_text(facts))

@@ -8,25 +8,25 @@ from ipss_bench.data.ids import look_alikes
 from ipss_bench.data.options import ReadOptions
 from ipss_bench.data.outliers import check_size, check_totals, check_values
 from ipss_bench.data.ratings import Ratings, Scale
-from ipss_bench.data.readers.reading import Rows
+from ipss_bench.data.readers.raw import RawRatings
 from ipss_bench.data.readers.times import finite_times
 from ipss_bench.errors import InputError
 from ipss_bench.util.log import note
 
 
-def sorted_ratings(rows: Rows, options: ReadOptions) -> tuple[Ratings, np.ndarray]:
-    """The ratings, repeats still among them, and the row that each was read from. Uses `rows` up."""
-    count, scale = len(rows), options.scale
+def sorted_ratings(raw: RawRatings, options: ReadOptions) -> tuple[Ratings, np.ndarray]:
+    """The ratings, repeats still among them, and the row that each was read from. Uses `raw` up."""
+    count, scale = len(raw), options.scale
     if scale is None:
-        check_values(rows.values, rows.place_of, options)
-    user_ids, user = rows.users.resolve()
-    item_ids, item = rows.items.resolve()
+        check_values(raw.values, raw.place_of, options)
+    user_ids, user = raw.users.resolve()
+    item_ids, item = raw.items.resolve()
     for role, ids in ("user", user_ids), ("item", item_ids):
         if alike := look_alikes(ids):
             note(f"The {role}s {alike[0]!r} and {alike[1]!r} look alike, and are kept apart as typed.")
-    value, time = _joined(rows.values), None
-    if sum(map(len, rows.times)) == count:  # else there is no time column, or one in only one of two files
-        time = finite_times(_joined(rows.times))
+    value, time = _joined(raw.values), None
+    if sum(map(len, raw.times)) == count:  # else there is no time column, or one in only one of two files
+        time = finite_times(_joined(raw.times))
     order = _pair_order(user, item, len(user_ids), len(item_ids))
     if order is not None:
         # One column at a time, so that no more than one is held twice.
@@ -34,36 +34,30 @@ def sorted_ratings(rows: Rows, options: ReadOptions) -> tuple[Ratings, np.ndarra
         item = item.take(order)
         value = value.take(order)
         time = None if time is None else time.take(order)
-    ratings = Ratings(
-        user,
-        item,
-        value,
-        user_ids,
-        item_ids,
-        Scale.between(*scale) if scale else Scale.of(value),
-        time,
-        reading=rows.reading,
-        scale_is_inferred=scale is None,
-    )
-    check_size(ratings, rows.name)
-    if rows.has_summary_word:
-        check_totals(ratings, rows.name)
+    ends = Scale.between(*scale) if scale else Scale.of(value)
+    ratings = Ratings(user, item, value, user_ids, item_ids, ends, time, read_as=raw.read_as)
+    ratings = replace(ratings, scale_is_inferred=scale is None)
+    check_size(ratings, raw.name)
+    if raw.has_summary_word:
+        check_totals(ratings, raw.name)
     if scale is None:
-        low, high = ratings.scale[:2]
-        note(f"No `scale` is set. The ratings run from {low:g} to {high:g}; a model gets its training range.")
+        note(
+            f"No `scale` is set. The ratings run from {ends.low:g} to {ends.high:g}; a model gets "
+            "the range of its own training ratings."
+        )
     return ratings, np.arange(count, dtype=np.int32) if order is None else order
 
 
-def repeats(ratings: Ratings) -> np.ndarray:
-    """The rows that have the same user and item as the row before."""
-    return 1 + np.flatnonzero(
-        (ratings.item[1:] == ratings.item[:-1]) & (ratings.user[1:] == ratings.user[:-1])
-    )
-
-
-def merge_repeats(ratings: Ratings) -> tuple[Ratings, np.ndarray]:
+def merge_repeats(ratings: Ratings, is_test: np.ndarray | None = None) -> tuple[Ratings, np.ndarray]:
     """Each pair once, with the mean of its latest ratings, and the mask of rows kept. Works in place."""
-    again = repeats(ratings)
+    user, item = ratings.user, ratings.item
+    again = 1 + np.flatnonzero((item[1:] == item[:-1]) & (user[1:] == user[:-1]))
+    if is_test is not None and len(leaks := again[is_test[again] != is_test[again - 1]]):
+        raise InputError(
+            f"Pairs in both the training and the test ratings: {len(leaks):,}, such as user "
+            f"{ratings.user_ids[user[leaks[0]]]} with item {ratings.item_ids[item[leaks[0]]]}. "
+            "The model would see the answers: remove them from one of the two."
+        )
     keep = np.ones(len(ratings), bool)
     if not len(again):
         return ratings, keep
@@ -95,9 +89,8 @@ def drop_sparse(ratings: Ratings, options: ReadOptions) -> tuple[Ratings, np.nda
     while True:  # dropping a user may leave an item short, and so on
         of_user = np.bincount(ratings.user[keep], minlength=len(ratings.user_ids))
         of_item = np.bincount(ratings.item[keep], minlength=len(ratings.item_ids))
-        short = (of_user < options.min_user_ratings)[ratings.user] | (of_item < options.min_item_ratings)[
-            ratings.item
-        ]
+        short = (of_user < options.min_user_ratings)[ratings.user]
+        short |= (of_item < options.min_item_ratings)[ratings.item]
         if not (short & keep).any():
             break
         keep &= ~short

@@ -27,7 +27,7 @@ def description(ratings: Ratings) -> dict[str, Any]:
         "ratings_per_user": _spread(np.bincount(ratings.user)),
         "ratings_per_item": _spread(np.bincount(ratings.item)),
         "histogram": _histogram(ratings),
-        "reading": dict(ratings.reading),
+        "reading": dict(ratings.read_as),
     }
 
 

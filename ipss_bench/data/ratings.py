@@ -44,7 +44,7 @@ class Ratings:
     time: np.ndarray | None = None  # float64, finite; dates are seconds since 1970
     published_fold: np.ndarray | None = None  # the fold, from 1, in which the publisher tests each rating
     titles: Mapping[str, str] = field(default_factory=dict, repr=False)  # by the item id's text
-    reading: Mapping[str, str] = field(default_factory=dict, repr=False)  # how the source was read, in words
+    read_as: Mapping[str, str] = field(default_factory=dict, repr=False)  # how the source was read, in words
     feedback: Literal["explicit", "implicit"] = "explicit"
     scale_is_inferred: bool = False  # from the values, since nobody stated it
 

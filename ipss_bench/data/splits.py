@@ -1,4 +1,4 @@
-"""Ways to divide ratings into training and test parts."""
+"""Ways to split ratings into training and test parts."""
 
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -12,7 +12,7 @@ from ipss_bench.util.random import draws
 
 
 class Splitter(Protocol):
-    """Ratings that are divided in `count` ways, numbered from 1."""
+    """Ratings that are split in `count` ways, numbered from 1."""
 
     @property
     def ratings(self) -> Ratings: ...
@@ -53,10 +53,8 @@ def given(ratings: Ratings, is_test: np.ndarray) -> Split:
 def supplied(ratings: Ratings, is_test: np.ndarray) -> Split:
     """`given`, for two files, in which the same id may be spelt in two ways."""
     split, is_new = given(ratings, is_test), np.zeros(len(ratings), bool)
-    for role, column, ids in (
-        ("user", ratings.user, ratings.user_ids),
-        ("item", ratings.item, ratings.item_ids),
-    ):
+    for role in "user", "item":
+        column, ids = getattr(ratings, role), getattr(ratings, f"{role}_ids")
         lacking = np.bincount(column[~is_test], minlength=len(ids))[column] == 0
         if lacking.any():
             example = str(ids[column[lacking.argmax()]])
@@ -77,14 +75,14 @@ def published(ratings: Ratings) -> Split:
 
 
 def kfold(ratings: Ratings, folds: int, seed: int) -> Split:
-    lots = draws(len(ratings), seed)
-    cuts = np.sort(lots)[np.arange(folds) * len(lots) // folds]
-    return Split(_bare(ratings), np.searchsorted(cuts, lots, side="right").astype(np.uint16), folds)
+    keys = draws(len(ratings), seed)
+    cuts = np.sort(keys)[np.arange(folds) * len(keys) // folds]
+    return Split(_bare(ratings), np.searchsorted(cuts, keys, side="right").astype(np.uint16), folds)
 
 
 def holdout(ratings: Ratings, fraction: float, seed: int) -> Split:
-    lots = draws(len(ratings), seed)
-    return given(ratings, lots >= _cut(lots, fraction))
+    keys = draws(len(ratings), seed)
+    return given(ratings, keys >= _cut(keys, fraction))
 
 
 def temporal(ratings: Ratings, fraction: float) -> Split:

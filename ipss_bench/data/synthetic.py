@@ -26,7 +26,7 @@ def synthetic(users: int, items: int, ratings: int, seed: int = 0, step: float =
     popularity = random.permutation(_popularity(users, items, ratings))
     genres = random.standard_normal((items, _TASTES), np.float32)
     genres /= np.linalg.norm(genres, axis=1, keepdims=True)
-    item, tastes = _choose_items(activity, _appeal(activity, popularity), genres, random)
+    item, tastes = _choose_items(activity, _item_weights(activity, popularity), genres, random)
     user = np.repeat(np.arange(users, dtype=np.int32), activity)
     _rate_every_item(item, items, random)
     pair = user * np.int64(items)
@@ -35,9 +35,9 @@ def synthetic(users: int, items: int, ratings: int, seed: int = 0, step: float =
     item[:] = np.remainder(pair, items, out=pair)
     del pair
 
-    fame = np.log(popularity)
+    log_popularity = np.log(popularity)
     user_bias = random.normal(3.55, 0.4, users)
-    item_bias = random.normal(0.12 * (fame - np.average(fame, weights=popularity)), 0.4)
+    item_bias = random.normal(0.12 * (log_popularity - np.average(log_popularity, weights=popularity)), 0.4)
     joined = random.integers(30 * _YEAR, 48 * _YEAR, users)
     value, time = np.empty(ratings), np.empty(ratings)
     for start in range(0, ratings, _CHUNK):
@@ -49,7 +49,7 @@ def synthetic(users: int, items: int, ratings: int, seed: int = 0, step: float =
         time[part] = joined[who] + np.floor(random.exponential(_YEAR, len(who)))
     user_ids, item_ids = pd.Index(np.arange(1, users + 1)), pd.Index(np.arange(1, items + 1))
     reading = {"format": f"synthetic, seed {seed}"}
-    return Ratings(user, item, value, user_ids, item_ids, Scale.between(step, 5), time, reading=reading)
+    return Ratings(user, item, value, user_ids, item_ids, Scale.between(step, 5), time, read_as=reading)
 
 
 def _with_sum(shape: Callable[[float], np.ndarray], total: float) -> np.ndarray:
@@ -80,45 +80,45 @@ def _popularity(users: int, items: int, ratings: int) -> np.ndarray:
     return _with_sum(lambda x: 1 + (top - 1) * np.exp(-np.exp(-x) * rank), ratings)
 
 
-def _chances(appeal: np.ndarray, count: float) -> np.ndarray:
-    """The chance that a user with `count` ratings has rated each item. They add up to just over `count`."""
-    eagerness = count / appeal.sum()
+def _probabilities(weight: np.ndarray, count: float) -> np.ndarray:
+    """How likely a user with `count` ratings is to have rated each item. The sum is just over `count`."""
+    rate = count / weight.sum()
     while True:  # Newton's method, which nears this root from below
-        chances = 1 - 1 / (1 + eagerness * appeal)
-        if (total := chances.sum()) >= count:
-            return chances
-        eagerness *= 1 + (count * 1.01 - total) / (chances * (1 - chances)).sum()
+        shares = 1 - 1 / (1 + rate * weight)
+        if (total := shares.sum()) >= count:
+            return shares
+        rate *= 1 + (count * 1.01 - total) / (shares * (1 - shares)).sum()
 
 
-def _appeal(activity: np.ndarray, popularity: np.ndarray) -> np.ndarray:
+def _item_weights(activity: np.ndarray, popularity: np.ndarray) -> np.ndarray:
     """Item weights that yield `popularity`, although nobody can rate an item twice."""
     level = (2 * np.log(activity)).astype(int)
     classes = np.bincount(level), np.bincount(level, activity)
-    appeal = popularity.copy()
+    weight = popularity.copy()
     for _ in range(8):
-        appeal *= popularity / sum(
-            size * _chances(appeal, total / size) for size, total in zip(*classes, strict=True) if size
+        weight *= popularity / sum(
+            size * _probabilities(weight, total / size) for size, total in zip(*classes, strict=True) if size
         )
-    return appeal
+    return weight
 
 
 def _choose_items(
-    activity: np.ndarray, appeal: np.ndarray, genres: np.ndarray, random: np.random.Generator
+    activity: np.ndarray, weight: np.ndarray, genres: np.ndarray, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each user's items, user after user, and each user's tastes.
 
-    Users about as active as each other share a leaning, and so one table of chances. A user takes evenly
-    spaced points along those chances in a shuffled order, which can never hit an item twice.
+    Users about as active as each other share a mean taste, and so one table of probabilities. Each takes
+    evenly spaced points along it in a shuffled order (systematic sampling), which never hits an item twice.
     """
     starts = np.cumsum(activity) - activity
     item = np.empty(activity.sum(), np.int32)
     tastes = 0.6 * random.standard_normal((len(activity), _TASTES), np.float32)
     for group in np.array_split(np.argsort(activity, kind="stable"), min(len(activity), _MOST_GROUPS)):
-        leaning = 0.8 * random.standard_normal(_TASTES, np.float32)
-        tastes[group] += leaning
-        counts, shuffled = activity[group], random.permutation(len(appeal))
-        weights = appeal * np.exp(np.einsum("ij,j->i", genres, leaning))
-        edges = np.cumsum(_chances(weights[shuffled], counts.max()))
+        mean_taste = 0.8 * random.standard_normal(_TASTES, np.float32)
+        tastes[group] += mean_taste
+        counts, shuffled = activity[group], random.permutation(len(weight))
+        weights = weight * np.exp(np.einsum("ij,j->i", genres, mean_taste))
+        edges = np.cumsum(_probabilities(weights[shuffled], counts.max()))
         member = np.repeat(np.arange(len(group)), counts)
         nth = np.arange(len(member)) - (np.cumsum(counts) - counts)[member]
         points = (nth + random.random(len(group))[member]) * (edges[-1] / counts)[member]

@@ -9,7 +9,6 @@ import time
 import venv
 import zipfile
 from collections import Counter
-from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -85,7 +84,7 @@ def publish(folder, monkeypatch):
     def at(*sources, **changes):
         changes = {"sources": sources, "sha256": hashlib.sha256(RATINGS).hexdigest(), **changes}
         model = DATASETS["ml-100k"]
-        monkeypatch.setitem(DATASETS, "tiny", replace(model, archive=replace(model.archive, **changes)))
+        monkeypatch.setitem(DATASETS, "tiny", model._replace(files=(model.files[0]._replace(**changes),)))
 
     return at
 
@@ -126,7 +125,7 @@ def test_a_source_may_have_its_own_name_for_the_file(server, publish):
     publish(f"{server}/good/another-name.zip")
     assert len(ib.load("tiny")) == 2
     assert (
-        "https://goldberg.berkeley.edu/jester-data/jester-data-3.zip" in DATASETS["jester-3"].archive.sources
+        "https://goldberg.berkeley.edu/jester-data/jester-data-3.zip" in DATASETS["jester-3"].files[0].sources
     )
 
 
@@ -147,7 +146,7 @@ def test_sources_are_tried_in_turn(server, publish, caplog):
             download.fetch("tiny")
         assert "secret" not in str(failure.value)
         publish(*broken, f"{server}/good")
-        assert zipfile.is_zipfile(download.fetch("tiny"))
+        assert zipfile.is_zipfile(*download.fetch("tiny"))
     assert "Terms:" in caplog.text
     assert "Harper" in caplog.text
 
@@ -168,7 +167,7 @@ def test_checksum_of_a_whole_archive(publish, tmp_path):
     with pytest.raises(ib.BenchError, match="checksum"):
         download.fetch("tiny")
     publish(str(tmp_path), checksum_of_member=False, sha256=hashlib.sha256(content).hexdigest())
-    assert download.fetch("tiny").read_bytes() == content
+    assert download.fetch("tiny")[0].read_bytes() == content
 
 
 def test_the_parsed_copy_is_used_and_never_stale(server, publish, folder, monkeypatch):
@@ -177,10 +176,10 @@ def test_the_parsed_copy_is_used_and_never_stale(server, publish, folder, monkey
     with monkeypatch.context() as patch:
         patch.delattr(builtin, "_parse")
         copied = ib.load("tiny")
-    assert (copied.digest(), copied.titles, copied.reading) == (
+    assert (copied.digest(), copied.titles, copied.read_as) == (
         parsed.digest(),
         {"1": "Amélie"},
-        parsed.reading,
+        parsed.read_as,
     )
     assert copied.published_fold.tolist() == [1, 1]
 

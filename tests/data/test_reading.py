@@ -37,6 +37,8 @@ SAME = {
     "no last line end": CLEAN.rstrip(),
     "empty rows": CLEAN.replace("4.5\n", "4.5\n\n   \n,,\n") + ",,\n\n",
     "title": "My ratings\nExported,2024-01-01\n\n" + CLEAN,
+    "title of three words": "My film ratings\n" + CLEAN.replace(",", ", "),
+    "spaces and a decimal comma": CLEAN.replace(",", " ").replace(".", ","),
     "title and no header": "My ratings of films\n\n" + BODY,
     "group names": "user,,rating\n" + CLEAN,
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),

@@ -34,7 +34,7 @@ def test_titles(real):
 
 def test_published_folds_are_runs_of_lines(real):
     ratings = real("ml-100k")
-    with zipfile.ZipFile(fetch("ml-100k")) as archive:
+    with zipfile.ZipFile(*fetch("ml-100k")) as archive:
         lines = pd.read_csv(archive.open("ml-100k/u.data"), sep="\t", header=None)
     for fold in range(1, 6):
         expected = lines[20_000 * (fold - 1) : 20_000 * fold].sort_values([0, 1])

@@ -14,8 +14,8 @@ import pytest
 import ipss_bench as ib
 from ipss_bench.data import splits
 from ipss_bench.data.loading import load_given, read_pairs
+from ipss_bench.util.overrides import parse_overrides
 from ipss_bench.util.spreadsheet import csv_text
-from ipss_bench.util.validation import parse_overrides
 
 STARS = [1, 2, 3, 4, 5]
 FILMS = "Alien,Brazil,Clue", "5,,3", "4,2,", ",3,4", "2,5,1"

@@ -1,9 +1,10 @@
-"""Built-in data sets as `Ratings`. Each is parsed once, and the parsed copy is kept beside its archive."""
+"""Built-in data sets as `Ratings`. Each is parsed once, and the parsed copy is kept in the data folder."""
 
 import csv
 import hashlib
 import io
 import json
+import re
 import zipfile
 from contextlib import suppress
 from dataclasses import replace
@@ -13,12 +14,12 @@ import numpy as np
 import pandas as pd
 
 from ipss_bench.data.assembly import merge_repeats, sorted_ratings
-from ipss_bench.data.datasets.catalogue import DATASETS, Dataset, Titles
+from ipss_bench.data.datasets.catalogue import DATASETS, BuiltIn
 from ipss_bench.data.datasets.download import data_folder, fetch
 from ipss_bench.data.options import ReadOptions
 from ipss_bench.data.ratings import Ratings, Scale
 from ipss_bench.data.readers.formats import DAMAGE, open_table
-from ipss_bench.data.readers.reading import Rows
+from ipss_bench.data.readers.raw import RawRatings
 from ipss_bench.data.synthetic import synthetic
 from ipss_bench.util.atomic import write_files
 
@@ -27,61 +28,56 @@ _COLUMNS = ("user", "item", "value", "time", "published_fold")
 
 def load_builtin(name: str) -> Ratings:
     dataset = DATASETS[name]
-    if dataset.archive is None:
+    if not dataset.files:
         return synthetic(users=400, items=800, ratings=30_000)
-    path = data_folder() / dataset.archive.file
     copy = data_folder() / "parsed" / f"{name}.npz"
     with suppress(OSError, ValueError, KeyError, *DAMAGE):  # absent, damaged or out of date
-        return _read_copy(copy, _identity(path), dataset)
+        return _read_copy(copy, dataset)
     ratings = _parse(fetch(name), dataset)
     with suppress(OSError):  # a read-only or full data folder costs only time
-        _write_copy(copy, _identity(path), ratings)
+        _write_copy(copy, dataset, ratings)
     return ratings
 
 
-def _identity(archive: Path) -> str:
-    """Changes with the archive, and with any of the code that reads it."""
-    status = archive.stat()
-    identity = hashlib.sha256(f"{status.st_size} {status.st_mtime_ns}".encode())
-    for module in sorted(Path(__file__).parents[1].rglob("*.py")):
-        identity.update(module.read_bytes())
-    return identity.hexdigest()
+def _identity(dataset: BuiltIn) -> str:
+    """Changes with the data set's files, and with any of the code that reads them."""
+    files = [(data_folder() / file.name).stat() for file in dataset.files]
+    code = b"".join(module.read_bytes() for module in sorted(Path(__file__).parents[1].rglob("*.py")))
+    return str([hashlib.sha256(code).hexdigest(), *((file.st_size, file.st_mtime_ns) for file in files)])
 
 
-def _parse(path: Path, dataset: Dataset) -> Ratings:
-    assert dataset.archive is not None
-    rows, options = Rows(), ReadOptions(scale=dataset.scale)
-    with open_table(path, options, member=dataset.archive.member) as table:
-        rows.read(table, options, quietly=True)
-    ratings, line = sorted_ratings(rows, options)
+def _parse(paths: list[Path], dataset: BuiltIn) -> Ratings:
+    raw, options = RawRatings(), ReadOptions(scale=dataset.scale)
+    with open_table(paths[0], options, dataset.files[0].member) as table:
+        raw.read(table, options, quietly=True)
+    ratings, line = sorted_ratings(raw, options)
     folds = (line // dataset.fold_size + 1).astype(np.int8) if dataset.fold_size else None
-    titles = _titles(path, dataset.archive.titles) if dataset.archive.titles else {}
+    titles = _titles(paths[0], *dataset.titles) if dataset.titles else {}
     return merge_repeats(replace(ratings, published_fold=folds, titles=titles))[0]
 
 
-def _titles(path: Path, titles: Titles) -> dict[str, str]:
+def _titles(path: Path, member: str, encoding: str) -> dict[str, str]:
     try:
         with zipfile.ZipFile(path) as archive:
-            text = archive.read(titles.member).decode(titles.encoding, "replace")
+            lines = archive.read(member).decode(encoding, "replace").split("\n")
     except (KeyError, *DAMAGE):  # a repacked archive is verified by its ratings alone
         return {}
-    lines = text.split("\n")
-    rows = csv.reader(lines) if titles.separator == "," else (line.split(titles.separator) for line in lines)
+    rows = csv.reader(lines) if member.endswith(".csv") else (re.split(r"::|\|", line) for line in lines)
     return {row[0]: row[1].strip() for row in rows if len(row) > 1 and row[0].isdecimal()}
 
 
-def _write_copy(path: Path, identity: str, ratings: Ratings) -> None:
+def _write_copy(path: Path, dataset: BuiltIn, ratings: Ratings) -> None:
     arrays = {name: column for name in _COLUMNS if (column := getattr(ratings, name)) is not None}
-    words = json.dumps({"identity": identity, "titles": ratings.titles, "reading": ratings.reading})
+    words = json.dumps({"identity": _identity(dataset), "titles": ratings.titles, "read_as": ratings.read_as})
     content = io.BytesIO()
     np.savez(content, user_ids=ratings.user_ids, item_ids=ratings.item_ids, words=words.encode(), **arrays)
     write_files(path.parent, {path.name: content.getvalue()})
 
 
-def _read_copy(path: Path, identity: str, dataset: Dataset) -> Ratings:
+def _read_copy(path: Path, dataset: BuiltIn) -> Ratings:
     with path.open("rb") as file, np.load(file) as stored:
         words = json.loads(stored["words"].item())
-        if words.pop("identity") != identity:
+        if words.pop("identity") != _identity(dataset):
             raise ValueError("out of date")
         return Ratings(
             user_ids=pd.Index(stored["user_ids"]),

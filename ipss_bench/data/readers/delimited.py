@@ -1,4 +1,4 @@
-"""Delimited text as a `Table`. Arrow parses it a block at a time, so the text is never held whole."""
+"""Delimited text as a `SourceTable`. Arrow parses it a block at a time, so the text is never held whole."""
 
 import csv
 import io
@@ -15,7 +15,7 @@ import pyarrow.csv
 from ipss_bench.data import limits
 from ipss_bench.data.options import ReadOptions
 from ipss_bench.data.readers.cells import is_value
-from ipss_bench.data.readers.table import HEAD_ROWS, Batch, Table
+from ipss_bench.data.readers.table import HEAD_ROWS, Batch, SourceTable
 from ipss_bench.errors import InputError
 from ipss_bench.util.threads import ahead
 
@@ -37,7 +37,7 @@ class _Block(NamedTuple):
     lines: int
 
 
-def text_table(text: IO[str], name: str, options: ReadOptions, least_width: int) -> Table:
+def text_table(text: IO[str], name: str, options: ReadOptions) -> SourceTable:
     """`text` is to keep bytes that do not decode as surrogates, so that the error can name their line."""
     blocks = _blocks(text, name, options.encoding)
     top, _, top_lines = next(blocks, _Block("", 1, 0))
@@ -45,7 +45,7 @@ def text_table(text: IO[str], name: str, options: ReadOptions, least_width: int)
     # Excel's `sep=;` line is blanked rather than removed, to keep the line numbers.
     declared = re.match(r'"?sep=([^"\n])"?\n', top)
     top = top[declared.end() - 1 :] if declared else top
-    separator = options.separator or (declared[1] if declared else _separator(top, least_width))
+    separator = options.separator or (declared[1] if declared else _separator(top))
     mark = _mark(separator)
     standard = _standard if options.quotes else _quotes_as_text
     top = standard(top, separator)
@@ -66,13 +66,8 @@ def text_table(text: IO[str], name: str, options: ReadOptions, least_width: int)
             yield Batch(columns, partial(_place, name, block, mark, width))
 
     form = f"text separated by {_SEPARATORS.get(separator, repr(separator))}"
-    return Table(
-        name,
-        form,
-        [[cell.strip() for cell in cells] for _, _, cells in head],
-        lambda *asked: ahead(batches(*asked)),
-        is_csv=True,
-    )
+    rows = [[cell.strip() for cell in cells] for _, _, cells in head]
+    return SourceTable(name, form, rows, lambda *asked: ahead(batches(*asked)), is_csv=True)
 
 
 def _blocks(text: IO[str], name: str, encoding: str) -> Iterator[_Block]:
@@ -109,20 +104,18 @@ def _mark(separator: str) -> str:
     return separator if len(separator.encode()) == 1 else _STAND_IN
 
 
-def _separator(top: str, least_width: int) -> str:
-    """The separator that cuts the most rows into one same, sufficient number of cells."""
+def _separator(top: str) -> str:
+    """The separator that cuts the most rows evenly, and for preference into three cells with a number."""
     sample = "".join(islice(io.StringIO(top), HEAD_ROWS))
 
-    def merit(separator: str) -> tuple[int, bool, int]:
-        if separator not in sample:
-            return 1, True, 0
-        rows = _records(_standard(sample, separator), _mark(separator))
-        widths = Counter(len(cells) for _, _, cells in rows if len(cells) > 1)
+    def merit(separator: str) -> tuple[bool, bool, bool, int]:
+        rows = [row for *_, row in _records(_standard(sample, separator), _mark(separator)) if len(row) > 1]
+        widths = Counter(map(len, rows))
         width = max(widths, key=lambda width: widths[width] * width, default=1)
-        is_widespread = 3 * widths[width] >= sample.count("\n")
-        return min(width, least_width), is_widespread and separator != " ", widths[width]
+        is_rated = 2 * sum(len(row) == width > 2 and any(map(is_value, row)) for row in rows) >= len(rows) > 0
+        return 3 * widths[width] >= sample.count("\n"), is_rated, separator != " ", widths[width]
 
-    return max(_SEPARATORS, key=merit)
+    return max((separator for separator in _SEPARATORS if separator in sample), key=merit, default="::")
 
 
 def _standard(block: str, separator: str) -> str:
@@ -172,7 +165,7 @@ def _parse(block: str, mark: str, width: int, wanted: Sequence[int]) -> list[pa.
         ),
     )
     return [
-        column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns
+        column.combine_chunks() if column.num_chunks != 1 else column.chunk(0) for column in table.columns
     ]
 
 

@@ -1,4 +1,4 @@
-"""Opens a file as a `Table`. A file's name says what it is."""
+"""Opens a file as a `SourceTable`. A file's name says what it is."""
 
 import bz2
 import gzip
@@ -17,7 +17,7 @@ from ipss_bench.data import limits
 from ipss_bench.data.options import ReadOptions
 from ipss_bench.data.readers.delimited import text_table
 from ipss_bench.data.readers.frames import texts
-from ipss_bench.data.readers.table import BATCH_CELLS, HEAD_ROWS, Batch, Table, row_place
+from ipss_bench.data.readers.table import BATCH_CELLS, HEAD_ROWS, Batch, SourceTable, row_place
 from ipss_bench.errors import InputError
 
 DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
@@ -29,9 +29,7 @@ _LFS_POINTER = b"version https://git-lfs"
 
 
 @contextmanager
-def open_table(
-    path: Path, options: ReadOptions, least_width: int = 3, member: str | None = None
-) -> Iterator[Table]:
+def open_table(path: Path, options: ReadOptions, member: str | None = None) -> Iterator[SourceTable]:
     name = str(path)
     try:
         with ExitStack() as stack:
@@ -45,10 +43,8 @@ def open_table(
             limits.FILE_BYTES.check(path.stat().st_size, name)
             inner = PurePath(path.name.lower())
             if inner.suffix in _DECOMPRESSORS:
-                stream, inner = (
-                    stack.enter_context(_DECOMPRESSORS[inner.suffix](stream)),
-                    PurePath(inner.stem),
-                )
+                stream = stack.enter_context(_DECOMPRESSORS[inner.suffix](stream))
+                inner = PurePath(inner.stem)
             elif inner.suffix == ".zip":
                 archive = stack.enter_context(zipfile.ZipFile(stream))
                 member = member or _only_member(archive, name)
@@ -63,7 +59,7 @@ def open_table(
                 yield _parquet_table(stream, name)
             else:
                 text = stack.enter_context(io.TextIOWrapper(stream, options.encoding, "surrogateescape"))
-                yield text_table(text, name, options, least_width)
+                yield text_table(text, name, options)
     except UnicodeError as error:
         raise InputError(f"{name} is not {options.encoding} text ({error}). Set `encoding`.") from None
     except (*DAMAGE, OSError, pa.ArrowException) as error:
@@ -83,7 +79,7 @@ def _only_member(archive: zipfile.ZipFile, name: str) -> str:
     return files[0].filename
 
 
-def _parquet_table(stream: IO[bytes], name: str) -> Table:
+def _parquet_table(stream: IO[bytes], name: str) -> SourceTable:
     from pyarrow.parquet import ParquetFile
 
     file = ParquetFile(stream)
@@ -98,4 +94,4 @@ def _parquet_table(stream: IO[bytes], name: str) -> Table:
             yield Batch([batch[column] for column in chosen], row_place(name, start))
             start += len(batch)
 
-    return Table(name, "Parquet", [names, *head], batches, header=True)
+    return SourceTable(name, "Parquet", [names, *head], batches, header=True)

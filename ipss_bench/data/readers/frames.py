@@ -1,4 +1,4 @@
-"""A DataFrame as a `Table`."""
+"""A DataFrame as a `SourceTable`."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -11,10 +11,10 @@ from pandas.api.types import infer_dtype, is_numeric_dtype
 from ipss_bench.data.options import ReadOptions
 from ipss_bench.data.readers.cells import cell_text
 from ipss_bench.data.readers.column_names import meaning
-from ipss_bench.data.readers.table import BATCH_CELLS, HEAD_ROWS, Batch, Place, Table
+from ipss_bench.data.readers.table import BATCH_CELLS, HEAD_ROWS, Batch, Place, SourceTable
 
 
-def frame_table(frame: pd.DataFrame, options: ReadOptions) -> Table:
+def frame_table(frame: pd.DataFrame, options: ReadOptions) -> SourceTable:
     frame = _with_index(frame, options)
     is_named = list(frame.columns) != list(range(frame.shape[1]))
     names = [[cell_text(name) for name in frame.columns]] if is_named else []
@@ -29,7 +29,7 @@ def frame_table(frame: pd.DataFrame, options: ReadOptions) -> Table:
             )
 
     head = texts(frame.head(HEAD_ROWS).astype(object).to_numpy())
-    return Table("the DataFrame", "a DataFrame", names + head, batches, header=is_named)
+    return SourceTable("the DataFrame", "a DataFrame", names + head, batches, header=is_named)
 
 
 def _with_index(frame: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from ipss_bench.data.readers.column_names import (
     meaning,
     roles_named,
 )
-from ipss_bench.data.readers.table import Table
+from ipss_bench.data.readers.table import SourceTable
 from ipss_bench.errors import InputError, nearest
 
 _JESTER_MISSING = "99"
@@ -87,7 +87,7 @@ class _Sample(NamedTuple):
         return {_position(self, names, name, "skip") for name in asked}
 
 
-def recognise(table: Table, options: ReadOptions, needed: Sequence[str]) -> Long | Wide:
+def recognise(table: SourceTable, options: ReadOptions, needed: Sequence[str]) -> Long | Wide:
     head = table.head
     filled = [at for at, row in enumerate(head) if sum(map(bool, row)) > 1]
     if not filled:

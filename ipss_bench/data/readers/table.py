@@ -18,7 +18,7 @@ class Batch(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class SourceTable:
     name: str
     form: str  # in words, for `describe`
     head: list[list[str]]  # the first rows as trimmed text, to recognise the layout by

@@ -1,4 +1,4 @@
-"""A sheet of an Excel or OpenDocument workbook as a `Table`."""
+"""A sheet of an Excel or OpenDocument workbook as a `SourceTable`."""
 
 import io
 import re
@@ -12,7 +12,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 from ipss_bench.data import limits
 from ipss_bench.data.readers.column_names import roles_named
 from ipss_bench.data.readers.frames import arrow_column, texts
-from ipss_bench.data.readers.table import HEAD_ROWS, Batch, Table, row_place
+from ipss_bench.data.readers.table import HEAD_ROWS, Batch, SourceTable, row_place
 from ipss_bench.errors import InputError, nearest
 from ipss_bench.util.resources import require_memory
 
@@ -23,7 +23,7 @@ _CELL_BYTES = 40
 _SMALL_AREA = 2**21
 
 
-def sheet_table(stream: IO[bytes], name: str, sheet: str | int | None) -> Table:
+def sheet_table(stream: IO[bytes], name: str, sheet: str | int | None) -> SourceTable:
     content = io.BytesIO()
     while content.write(stream.read(2**20)):
         limits.WORKBOOK_BYTES.check(content.tell(), name)
@@ -51,7 +51,7 @@ def sheet_table(stream: IO[bytes], name: str, sheet: str | int | None) -> Table:
         columns = [arrow_column(pd.Series([row[column] for row in rows], dtype=object)) for column in wanted]
         yield Batch(columns, row_place(f"{name}, sheet {title}", first_row))
 
-    return Table(name, f"a workbook, sheet {title}", heads[title], batches)
+    return SourceTable(name, f"a workbook, sheet {title}", heads[title], batches)
 
 
 def _sheet_title(titles: list[str], sheet: str | int, name: str) -> str:

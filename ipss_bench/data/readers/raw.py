@@ -12,7 +12,7 @@ from ipss_bench.data import ids, limits, outliers
 from ipss_bench.data.options import ReadOptions
 from ipss_bench.data.readers.cells import distinct_texts, numbers
 from ipss_bench.data.readers.layout import Long, Wide, not_items, recognise
-from ipss_bench.data.readers.table import Place, Table
+from ipss_bench.data.readers.table import Place, SourceTable
 from ipss_bench.data.readers.times import Times
 from ipss_bench.errors import InputError
 from ipss_bench.util.log import note
@@ -53,15 +53,16 @@ class IdColumn:
         return index, rows
 
 
-class Rows:
+class RawRatings:
     """Ratings in the order read, in parts. Reading a second table into them gives both one set of ids."""
 
     def __init__(self) -> None:
         self.users, self.items = IdColumn("user"), IdColumn("item")
         self.values: list[np.ndarray] = []
         self.times: list[np.ndarray] = []
-        self.reading: dict[str, str] = {}
+        self.read_as: dict[str, str] = {}
         self.name = ""
+        self.ends: list[int] = []  # of each table
         self.has_summary_word = False
         self._extremes: dict[float, partial[str]] = {}
 
@@ -72,7 +73,7 @@ class Rows:
         """Where the least or the greatest value is."""
         return self._extremes[value]()
 
-    def read(self, table: Table, options: ReadOptions, quietly: bool = False) -> None:
+    def read(self, table: SourceTable, options: ReadOptions, quietly: bool = False) -> None:
         layout = _layout(table, options, ("user", "item", "rating"), quietly)
         before = len(self)
         if isinstance(layout, Long):
@@ -81,10 +82,11 @@ class Rows:
             self._read_wide(table, layout, options)
         if len(self) == before:
             raise InputError(f"{table.name} holds no ratings ({layout.summary}). Check it, or set `columns`.")
+        self.ends.append(len(self))
         self.name = f"{self.name} or {table.name}" if self.name else table.name
-        self.reading = self.reading or {"format": table.form, "layout": layout.summary}
+        self.read_as = self.read_as or {"format": table.form, "layout": layout.summary}
 
-    def _read_long(self, table: Table, layout: Long, options: ReadOptions) -> None:
+    def _read_long(self, table: SourceTable, layout: Long, options: ReadOptions) -> None:
         times, unrated, first_unrated = Times(options), 0, ""
         for cells, place in table.batches(layout.first_row, layout.width, list(layout.columns.values())):
             values = numbers(cells[2], place, options)
@@ -101,7 +103,7 @@ class Rows:
         if unrated:
             note(f"Rows with no rating, left out: {unrated:,}. The first is {first_unrated}.")
 
-    def _read_wide(self, table: Table, layout: Wide, options: ReadOptions) -> None:
+    def _read_wide(self, table: SourceTable, layout: Wide, options: ReadOptions) -> None:
         options = options.model_copy(update={"missing": options.missing or layout.missing})
         labels, count = pa.array(layout.labels.values(), pa.string()), 0
         id_columns = [] if layout.id_column is None else [layout.id_column]
@@ -121,7 +123,7 @@ class Rows:
 
     def _add(
         self,
-        table: Table,
+        table: SourceTable,
         users: pa.Array,
         items: pa.Array,
         values: np.ndarray,
@@ -156,7 +158,7 @@ def check_scale(values: np.ndarray, options: ReadOptions, place: Place) -> None:
         )
 
 
-def pairs_in(table: Table, options: ReadOptions) -> tuple[np.ndarray, np.ndarray]:
+def pairs_in(table: SourceTable, options: ReadOptions) -> tuple[np.ndarray, np.ndarray]:
     """The user and the item of every row, in order."""
     layout = _layout(table, options, ("user", "item"), quietly=False)
     assert isinstance(layout, Long)
@@ -169,7 +171,7 @@ def pairs_in(table: Table, options: ReadOptions) -> tuple[np.ndarray, np.ndarray
     return user_ids.to_numpy()[user], item_ids.to_numpy()[item]
 
 
-def _layout(table: Table, options: ReadOptions, needed: tuple[str, ...], quietly: bool) -> Long | Wide:
+def _layout(table: SourceTable, options: ReadOptions, needed: tuple[str, ...], quietly: bool) -> Long | Wide:
     layout = recognise(table, options, needed)
     if isinstance(layout, Long) and layout.is_assumed and not quietly:
         note(f"{table.name}: assumed {layout.summary}. Set `columns` if that is wrong.")
