@@ -9,8 +9,9 @@ from ipss_bench.data.ratings import Ratings
 from ipss_bench.data.training import Training
 from ipss_bench.errors import InputError
 from ipss_bench.similarity.measure import Measure, Value
-from ipss_bench.similarity.rows import Rows
+from ipss_bench.similarity.sources import make_source
 from ipss_bench.util.log import note
+from ipss_bench.util.pool import interruptible
 from ipss_bench.util.threads import Threads
 
 _ITEMS, _USERS = 128, 400
@@ -21,7 +22,7 @@ def probe(measure: Measure, params: Mapping[str, Value], ratings: Ratings, label
     part = _small_part(ratings)
     size = len(part.item_ids)
     matrix = np.zeros((size, size), np.float32)
-    for block in Rows(Training(part), measure, params, Threads(1)).blocks(mirror=False):
+    for block in interruptible(lambda: list(make_source(Training(part), measure, params, Threads(1)).rows())):
         rows, slots = block.entries()
         matrix[block.items[rows], block.columns[rows, slots]] = block.values[rows, slots]
     if not matrix.any():
