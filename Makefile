@@ -16,6 +16,7 @@ lint: .venv/tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 reproduce: .venv/product
 	$(BIN)/python -m scripts.reproduce
