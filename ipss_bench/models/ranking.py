@@ -7,7 +7,7 @@ import numpy as np
 from ipss_bench.data.ratings import Ratings
 from ipss_bench.data.training import Training, starts, unsigned
 from ipss_bench.errors import InputError
-from ipss_bench.jit.kernels import kernel
+from ipss_bench.jit.kernels import helper, kernel
 from ipss_bench.models.keys import ITEM_BITS, PADDING, falling, value_of, values_of
 from ipss_bench.util.threads import Threads
 
@@ -71,6 +71,19 @@ def best_of(
     return keys.astype(np.uint32).view(np.int32), values_of(keys)
 
 
+@helper
+def _replace_worst(heap: np.ndarray, key: Any) -> None:
+    place, child = 0, 1
+    while child < len(heap):
+        if child + 1 < len(heap) and heap[child + 1] > heap[child]:
+            child += 1
+        if heap[child] <= key:
+            break
+        heap[place] = heap[child]
+        place, child = child, 2 * child + 1
+    heap[place] = key
+
+
 @kernel
 def _select(
     scores: np.ndarray,
@@ -89,13 +102,7 @@ def _select(
             is_masked[mask_item[at]] = True
         for item in range(np.uint64(scores.shape[1])):
             if scores[row, item] > worst and is_masked[item] == restricted and is_known[item]:
-                key, place = falling(scores[row, item]) << ITEM_BITS | item, 0
-                while (child := 2 * place + 1) < len(heap):
-                    child += child + 1 < len(heap) and heap[child + 1] > heap[child]
-                    if heap[child] <= key:
-                        break
-                    heap[place], place = heap[child], child
-                heap[place] = key
+                _replace_worst(heap, falling(scores[row, item]) << ITEM_BITS | item)
                 if heap[0] != PADDING:
                     worst = np.float32(value_of(heap[0]))
         for at in range(mask_start[users[row]], mask_start[users[row] + 1]):

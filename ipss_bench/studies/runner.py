@@ -11,6 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from ipss_bench import __version__
 from ipss_bench.config.plan import Plan, make_plan
 from ipss_bench.data.splits import Split
 from ipss_bench.errors import InputError
@@ -122,7 +123,7 @@ def run_info(plan: Plan, split: Split, command: str) -> dict[str, Any]:
         "paper": paper_experiment(plan),
         "identity": identity([split, config, [entry.model for entry in plan.entries]]),
         "versions": {
-            "ipss-bench": version("ipss-bench"),
+            "ipss-bench": __version__,
             "python": platform.python_version(),
             **{library: version(library) for library in ("numba", "numpy", "pandas", "scipy")},
         },
