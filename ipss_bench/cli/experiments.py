@@ -17,8 +17,8 @@ Set = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Changes a config key, such as predictor.round=1."),
 ]
 Jobs = Annotated[int | None, typer.Option(min=1, max=1024, metavar="N", help="Threads. Default: one a core.")]
-Force = Annotated[bool, typer.Option("--force", help="Replace another config's results in the folder.")]
-Fresh = Annotated[bool, typer.Option("--fresh", help="Recompute cells that are already finished.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace the results of another config or data set.")]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Recompute tasks that are already finished.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Compute on this Dask cluster.")]
 
 
@@ -44,9 +44,9 @@ def run(
         from ipss_bench.util.log import note
         from ipss_bench.util.overrides import parse_overrides
 
-        conduct = run_audit if context.info_name == "audit" else run_in
+        run_config = run_audit if context.info_name == "audit" else run_in
         out, overrides = out or Path("results", config.stem), parse_overrides(assignments)
-        results = conduct(config, out, overrides, Executor(None, jobs, fresh, scheduler), force, draw)
+        results = run_config(config, out, overrides, Executor(None, jobs, fresh, scheduler), force, draw)
     print_summary(results)
     note(f"Results are in {out}")
 

@@ -1,17 +1,13 @@
 """Computes tasks on a Dask cluster. Workers need ipss-bench, but no ratings and no measure files."""
 
-import io
 import logging
-import marshal
 import pickle
 import re
 import warnings
 from collections.abc import Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from dataclasses import replace
-from functools import partial
-from types import CodeType
+from functools import cache, partial
 from typing import Any
 from uuid import uuid4
 
@@ -20,13 +16,12 @@ from ipss_bench.errors import BenchError, InputError
 from ipss_bench.evaluation.fold_result import FoldResult
 from ipss_bench.execution.local import Finished, FoldCache
 from ipss_bench.execution.tasks import OWN_CODE, Task
-from ipss_bench.similarity.measure import Measure
-from ipss_bench.similarity.snapshot import Snapshot
+from ipss_bench.similarity.compiler import compile_afresh
+from ipss_bench.similarity.pickling import portable
 from ipss_bench.util.log import note
 from ipss_bench.util.threads import Threads
 
 try:
-    import cloudpickle
     from distributed import Client, KilledWorker, as_completed
     from distributed.client import ClosedClientError
     from distributed.comm import CommClosedError
@@ -38,7 +33,7 @@ _SAME_CODE = "Install the same ipss-bench, Python, NumPy and numba on every work
 
 
 def compute_on_cluster(
-    address: str, splitter: Splitter, tasks: Mapping[str, Task], jobs: int | None
+    address: str, splitter: Splitter, tasks: Mapping[str, Task], jobs: int | None, fresh: bool = False
 ) -> Finished:
     """Each of a worker's threads takes a task, and spreads it over `jobs` threads, by default one."""
     with _client(address) as client, warnings.catch_warnings():
@@ -52,7 +47,7 @@ def compute_on_cluster(
         names = {
             client.submit(
                 lambda call, folds: pickle.loads(call)(folds),
-                pickle.dumps(partial(_compute, OWN_CODE, _packed(task), jobs or 1)),
+                pickle.dumps(partial(_compute, OWN_CODE, portable(task), jobs or 1, run if fresh else None)),
                 folds,
                 key=f"{name}-{run}",
                 priority=-task.fold,  # a worker holds one fold at a time
@@ -104,32 +99,15 @@ def _result(future: Any) -> list[FoldResult]:
         raise BenchError(f"a worker cannot load the work ({error}). {_SAME_CODE}") from None
 
 
-def _compute(code: str, task: bytes, jobs: int, folds: FoldCache) -> list[FoldResult]:
+def _compute(code: str, task: bytes, jobs: int, fresh_run: str | None, folds: FoldCache) -> list[FoldResult]:
     """Every task checks, since workers may join at any time."""
     if code != OWN_CODE:
         raise BenchError(f"a worker runs other code than this machine. {_SAME_CODE}")
+    if fresh_run:
+        _compile_afresh_once(fresh_run)
     return folds.compute(pickle.loads(task), Threads(jobs))
 
 
-def _packed(task: Task) -> bytes:
-    file = io.BytesIO()
-    _MeasuresByValue(file).dump(task)
-    return file.getvalue()
-
-
-class _MeasuresByValue(cloudpickle.Pickler):
-    """An importable function would travel as its name, and a worker may have an older one, or none."""
-
-    def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, CodeType):  # cloudpickle would drop the file's name, which errors need
-            return marshal.loads, (marshal.dumps(value),)
-        if not isinstance(value, Measure):
-            return super().reducer_override(value)
-        frozen = replace(value, terms=_frozen(value.terms), finish=_frozen(value.finish))
-        return partial(Measure, **vars(frozen)), ()
-
-
-def _frozen(given: Any) -> Any:
-    if isinstance(given, Mapping):
-        return {reading: _frozen(function) for reading, function in given.items()}
-    return Snapshot(given, lambda function: function).function
+@cache
+def _compile_afresh_once(run: str) -> None:
+    compile_afresh()

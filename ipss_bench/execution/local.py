@@ -2,13 +2,14 @@
 
 import threading
 from collections.abc import Generator, Mapping
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing
 
 from ipss_bench.data.splits import Splitter
 from ipss_bench.evaluation.fold import Fold
 from ipss_bench.evaluation.fold_result import FoldResult
 from ipss_bench.execution.memory import tasks_at_once
 from ipss_bench.execution.tasks import Task
+from ipss_bench.util.pool import Pool, completed
 from ipss_bench.util.threads import Threads
 
 Finished = Generator[tuple[str, list[FoldResult]], None, None]
@@ -37,11 +38,7 @@ class FoldCache:
 def compute_here(splitter: Splitter, tasks: Mapping[str, Task], jobs: int | None) -> Finished:
     """Several tasks feed the same threads, so that none idles while one task is between two steps."""
     folds, threads = FoldCache(splitter), Threads(jobs)
-    feeders = ThreadPoolExecutor(tasks_at_once(splitter.ratings, threads.jobs))
-    try:
-        futures = {feeders.submit(folds.compute, task, threads): name for name, task in tasks.items()}
-        for future in as_completed(futures):
-            yield futures[future], future.result()
-    finally:
-        threads.stop()
-        feeders.shutdown(cancel_futures=True)
+    feeders = Pool(tasks_at_once(splitter.ratings, threads.jobs))
+    names = {feeders.submit(folds.compute, task, threads): name for name, task in tasks.items()}
+    with closing(completed(names, threads.stop)) as finished:
+        yield from ((names[future], future.result()) for future in finished)

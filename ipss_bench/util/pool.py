@@ -1,8 +1,8 @@
 """A pool of threads that Ctrl-C can abandon. Python waits for those of `ThreadPoolExecutor` when it exits."""
 
 import weakref
-from collections.abc import Callable, Collection, Iterator
-from concurrent.futures import Future
+from collections.abc import Callable, Collection, Generator
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from threading import Thread
@@ -28,23 +28,24 @@ class Pool:
         return future
 
 
-def completed(futures: Collection[Future[Value]]) -> Iterator[Future[Value]]:
-    """Each future as it finishes. One that failed raises, once those under way have finished too."""
+def completed(
+    futures: Collection[Future[Value]], stop: Callable[[], None] = lambda: None
+) -> Generator[Future[Value], None, None]:
+    """Each future as it succeeds. A failure drops the waiting ones, calls `stop`, and awaits the others."""
     done: SimpleQueue[Future[Value]] = SimpleQueue()
-    failure = None
     for future in futures:
         future.add_done_callback(done.put)
     try:
         for _ in futures:
             future = _next(done)
-            if failure is None and (failure := future.exception()):
-                _cancel(futures)
-            if failure is None:
-                yield future
-    finally:
-        _cancel(futures)
-    if failure:
-        raise failure
+            future.result()
+            yield future
+    except BaseException as failure:
+        awaited = [future for future in futures if not future.cancel()]
+        stop()
+        while not isinstance(failure, KeyboardInterrupt) and wait(awaited, _WAKE_SECONDS).not_done:
+            pass
+        raise
 
 
 def interruptible(function: Callable[..., Value], *arguments: Any) -> Value:
@@ -72,8 +73,3 @@ def _next(queue: SimpleQueue[Value]) -> Value:
     while True:
         with suppress(Empty):
             return queue.get(timeout=_WAKE_SECONDS)
-
-
-def _cancel(futures: Collection[Future[Value]]) -> None:
-    for future in futures:
-        future.cancel()
