@@ -76,7 +76,7 @@ def claimed(
     """The folder, held against other runs. Given the coming run's `info`, it refuses before the work."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give --out a folder.")
-    destination = Destination(folder, config_file and _path_from(folder, config_file), force)
+    destination = Destination(folder, _path_from(folder, config_file) if config_file else None, force)
     names = [f"{TASKS}/{_LOCK}", *(_expected_files(info, command) if info else ())]
     # Before anything is made in a folder that may not be ours. One that is being written must settle first.
     if not any(folder.glob(f".{'?' * 32}{PARTIAL}")):

@@ -86,7 +86,7 @@ def test_results_equal_the_local_ones_though_a_worker_is_killed(client, mine, tm
         if not unfinished:
             unfinished.append(sum(map(len, client.processing().values())))
             busiest = max(workers, key=lambda address: len(client.processing()[address]))
-            os.kill(workers[busiest], signal.SIGKILL)
+            os.kill(workers[busiest], getattr(signal, "SIGKILL", signal.SIGTERM))
         save(store, name, fold_results)
 
     monkeypatch.setattr(TaskStore, "save", save_and_kill)
@@ -110,7 +110,7 @@ def test_ratings_are_sent_once_and_tuning_travels_too(client, adapter, monkeypat
 
 
 def test_an_error_in_a_measure_comes_back_short(client, mine, monkeypatch):
-    monkeypatch.setattr("ipss_bench.studies.runner.probe", lambda *_: None)
+    monkeypatch.setattr("ipss_bench.studies.runner.check_before_work", lambda *_: None)
     with pytest.raises(ib.InputError, match="mine.py.*: the measure raised ValueError: not this item"):
         ib.run(CONFIG | {"measures": [{"name": mine, "fail": 10}]}, scheduler=client.scheduler.address)
 
