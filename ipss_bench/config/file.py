@@ -1,4 +1,4 @@
-"""Reads a config's YAML, and applies `--set`."""
+"""Reads the YAML of a config or a claims file, and applies `--set`."""
 
 import re
 from collections.abc import Mapping
@@ -24,30 +24,27 @@ _SLIPS = {
 
 
 def read_config(path: Path) -> dict[str, Any]:
+    settings = read_yaml(path, "config file", "`ipss-bench init` writes one.")
+    if not isinstance(settings, dict):
+        raise InputError(f"{path} must hold `key: value` lines, such as `dataset: ml-100k`.")
+    # A group whose keys are all commented out is empty, not wrong.
+    return {key: it for key, it in settings.items() if it is not None or key not in ("predictor", "split")}
+
+
+def read_yaml(path: Path, what: str, if_absent: str = "") -> Any:
     if not path.is_file():
-        beside = [entry.name for entry in path.parent.glob("*.y*ml")]
-        hint = nearest(path.name, beside) or "`ipss-bench init` writes one."
-        raise InputError(f"there is no config file {path}. {hint}")
+        hint = nearest(path.name, (other.name for other in path.parent.glob("*.y*ml")), listing=False)
+        raise InputError(f"there is no {what} {path}. {hint or if_absent}".strip())
     if path.stat().st_size > MOST_BYTES:
-        raise InputError(
-            f"{path} is over 1 MiB, so it is no config. Name ratings files inside one, as `dataset:`."
-        )
+        raise InputError(f"{path} is over 1 MiB, so it is no {what}. A config names ratings, as `dataset:`.")
     try:
-        settings = parse_yaml(path.read_bytes())
+        return parse_yaml(path.read_bytes())
     except yaml.MarkedYAMLError as error:
         raise InputError(f"{path}, {_explain(error)}") from None
     except yaml.YAMLError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except ValueError:
         raise InputError(f"{path} is not plain YAML. Remove its tags and deep nesting.") from None
-    if not isinstance(settings, dict):
-        raise InputError(f"{path} must hold `key: value` lines, such as `dataset: ml-100k`.")
-    # A group whose keys are all commented out is empty, not wrong.
-    return {
-        key: value
-        for key, value in settings.items()
-        if value is not None or key not in ("predictor", "split")
-    }
 
 
 def _explain(error: yaml.MarkedYAMLError) -> str:
