@@ -2,6 +2,7 @@
 
 import re
 from itertools import chain
+from math import inf
 from typing import Any
 
 import yaml
@@ -19,6 +20,20 @@ class AliasError(yaml.MarkedYAMLError):
     """The document would not fit in memory."""
 
 
+def _expanded_size(node: yaml.Node, known: dict[yaml.Node, float]) -> float:
+    """Aliases can multiply a few bytes into billions of values, or make a list hold itself."""
+    if node not in known:
+        known[node] = inf
+        if isinstance(node, yaml.ScalarNode):
+            known[node] = 1 + len(node.value)
+        else:
+            parts = chain(*node.value) if isinstance(node, yaml.MappingNode) else node.value
+            known[node] = 1 + sum(_expanded_size(part, known) for part in parts)
+    if known[node] > _MOST_EXPANDED:
+        raise AliasError(problem="the aliases (*name) repeat too much", problem_mark=node.start_mark)
+    return known[node]
+
+
 class _Loader(yaml.SafeLoader):
     yaml_implicit_resolvers = {
         first: [
@@ -28,15 +43,7 @@ class _Loader(yaml.SafeLoader):
     }
 
     def construct_document(self, node: yaml.Node) -> Any:
-        """Aliases can multiply a few bytes into billions of values, or make a list hold itself."""
-        waiting, size = [node], 0
-        while waiting:
-            inner = waiting.pop()
-            size += 1 + len(inner.value)
-            if size > _MOST_EXPANDED:
-                raise AliasError(problem="the aliases (*name) repeat too much", problem_mark=inner.start_mark)
-            if not isinstance(inner, yaml.ScalarNode):
-                waiting += chain(*inner.value) if isinstance(inner, yaml.MappingNode) else inner.value
+        _expanded_size(node, {})
         return super().construct_document(node)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
