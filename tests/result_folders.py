@@ -5,7 +5,8 @@ from itertools import product
 
 import pandas as pd
 
-from ipss_bench.results.folder import FORMAT_VERSION, INFO_FILE, Results
+from ipss_bench.results.folder import Results
+from ipss_bench.results.record import FORMAT_VERSION, INFO_FILE
 from ipss_bench.util.atomic import write_files
 
 AWKWARD = ("<b>", "a_b & 50%", "$x", "$x$", "_leading", "[red]", "相似度", "=1+1", "NA", "007", "\\input{x}")
@@ -16,7 +17,7 @@ def table(columns, rows):
 
 
 def made_up(labels=("cc", "jmsd", "ipss"), ks=(5, 10, 20), ns=(5, 10), **info):
-    """Each measure beats those before it. Only the first loses to the sanity models."""
+    """Each measure beats those before it. Only the first loses to the baselines."""
     cells = [(place, label, fold) for place, label in enumerate(labels) for fold in (1, 2)]
 
     def errors(place, fold, k):
@@ -63,7 +64,11 @@ def made_up(labels=("cc", "jmsd", "ipss"), ks=(5, 10, 20), ns=(5, 10), **info):
         "format_version": FORMAT_VERSION,
         "name": "trial",
         "command": "ipss-bench run trial.yaml",
-        "config": {"split": {"method": "kfold", "folds": 2}, "k": list(ks)},
+        "config": {
+            "split": {"method": "kfold", "folds": 2},
+            "k": list(ks),
+            "ranking": {"recall": "per_user"},
+        },
         "labels": list(labels),
         "against": labels[-1],
         "headline": {"k": 10, "n": 10},

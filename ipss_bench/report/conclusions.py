@@ -18,7 +18,7 @@ def conclusions(results: Results) -> list[str]:
     if (claims := results.tables.get("claims")) is not None and "cold-start" not in results.tables:
         counts = ", ".join(f"{(claims['verdict'] == verdict).sum()} {verdict}" for verdict in VERDICTS)
         found.append(f"Of the paper's {len(claims)} claims, under this protocol: {counts}.")
-    for table, fixed in sources(results):
+    for table, fixed in sources(results).values():
         found += _outcomes(results, table, fixed)
     if "audit" in results.tables:
         found += filter(None, map(_audit, audit_comparisons(results, "rank").values()))
@@ -48,13 +48,14 @@ def _outcomes(results: Results, table: str, fixed: dict) -> Iterator[str]:
     if not (reported := compare(results, table, **fixed)):
         return
     at, by = reported[leading(results, reported)], swept(results.tables[table])
-    sentences = [_best(at), *_tests(at, results.info["against"]), *([] if by else _baseline(at))]
+    sentences = [_best(at), *_tests(at, results.info["against"]), *([] if by else _baseline(at, reported))]
     yield f"{heading(table, at.metric, at.fixed)}: {' '.join(sentences)}"
     if by:
-        over = compare(results, table, *by, **fixed)[at.metric]
+        every = compare(results, table, *by, **fixed)
+        over = every[at.metric]
         sizes = over.values.index.to_frame()
         spans = {key: f"{value_text(sizes[key].min())} to {value_text(sizes[key].max())}" for key in by}
-        sentences = [*_best_over(over), *_baseline(over)]
+        sentences = [*_best_over(over), *_baseline(over, every)]
         yield f"{over.name} over all settings ({setting_text(over.fixed | spans)}): {' '.join(sentences)}"
 
 
@@ -96,7 +97,7 @@ def _best_over(over: Comparison) -> Iterator[str]:
         yield f"The best value is {number(over.values.at[best[0]])}, by {place}."
 
 
-def _baseline(over: Comparison) -> Iterator[str]:
+def _baseline(over: Comparison, every: dict[str, Comparison]) -> Iterator[str]:
     leads, model = over.leads.dropna(axis=1, how="all"), _BASELINES[str(over.baseline.name)]
     if over.baseline.nunique() == 1:
         model += f" ({number(over.baseline.max())})"
@@ -112,6 +113,13 @@ def _baseline(over: Comparison) -> Iterator[str]:
             yield f"{who} to {model}{scope}."
     if sometimes.any() and (winners := (leads > 0).sum(axis=1)).any():
         yield f"At {_where(over, winners.idxmax())}, {winners.max()} of {len(leads.columns)} beat it."
+    exceptions: dict[str, list[str]] = {}
+    for other in every.values():
+        if names := [over.label(label) for label in leads.columns[always] if (other.leads[label] > 0).any()]:
+            exceptions.setdefault(f"{listed(names)} beat{'s' * (len(names) == 1)} it", []).append(other.name)
+    where = " at one setting or more" * (len(leads) > 1)
+    for clause, metrics in exceptions.items():
+        yield f"In {listed(metrics, 'other metrics')}, {clause}{where}."
 
 
 def _audit(ranks: Comparison) -> str:

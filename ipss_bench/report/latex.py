@@ -1,24 +1,20 @@
-r"""The tables as booktabs LaTeX, to be `\input` into a paper."""
-
-from __future__ import annotations
+r"""The tables as booktabs LaTeX, to be `\input` or pasted into a paper of one or two columns."""
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from math import ceil
 
-from ipss_bench.report.means import data_name, printable
+from ipss_bench.errors import printable
+from ipss_bench.report.names import data_name
 from ipss_bench.report.tables import (
-    BEST,
     Cell,
     Table,
     claim_tables,
     detail_tables,
-    key_to_marks,
+    significance_key,
     summary_tables,
 )
-
-if TYPE_CHECKING:
-    from ipss_bench.results.folder import Results
+from ipss_bench.results.folder import Results
 
 _OPENING = r"""% Written by ipss-bench. Needs \usepackage{booktabs}.
 % pdfLaTeX prints the code of a character that it may lack; XeLaTeX and LuaLaTeX print the character.
@@ -37,10 +33,10 @@ _ESCAPES = {
     "`": r"\textasciigrave{}",
     '"': r"\texttt{\char34}",
 }
-_IN_EVERY_FONT = re.compile("[ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿČčŁłŒœŠšŽž–—]")
-# What fits an article's page in small type, in characters and lines.
-_PAGE_WIDTH, _PAGE_LINES = 80, 46
-_LONGEST_UNWRAPPED = 24
+_IN_EVERY_FONT = re.compile("[ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿČčŁłŒœŠšŽž–—‘’“”]")
+# In points: a column of a two-column article, the text of a one-column one, and the narrowest wrapped column.
+_COLUMN, _PAGE, _WRAPPED = 228, 345, 100
+_GAP, _PAGE_LINES = 4, 46
 
 
 def escape(text: str) -> str:
@@ -56,64 +52,93 @@ def tables_tex(results: Results) -> str:
     return "\n".join([_OPENING, *(part for table in tables for part in _floats(results, table))])
 
 
-def _cell(cell: Cell, align: str) -> str:
-    text = escape(cell.text)
-    if align == "r":
-        text = re.sub(r"-(?=\d)", "$-$", text)
-    # A setting such as predictor.neighbours=global has no space to break at.
-    text = re.sub(r"(?<=[a-z]\.)(?=[a-z]+=)", r"\\allowbreak ", text)
-    if len(cell.text) > _LONGEST_UNWRAPPED:
-        text = rf"\rightskip=0pt plus 1fil\relax {text}"
-    if BEST in cell.marks:
-        text = rf"\textbf{{{text}}}"
-    marks = cell.marks.replace(BEST, "")
-    return text + (rf"\rlap{{$^{{{marks}}}$}}" if marks else "")
+def _points(text: str) -> float:
+    """About the width of text in footnote size."""
+    widths = {"[.,:()il ]": 2.7, "[MWmw%]": 8, "[-0-9a-z]": 4.45, _IN_EVERY_FONT.pattern: 6.6, "(?s).": 42}
+    return sum(next(width for kind, width in widths.items() if re.match(kind, c)) for c in text)
 
 
-def _lines(rows: Sequence[Sequence[Cell]], align: str) -> list[str]:
-    return [" & ".join(map(_cell, row, align)) + r" \\" for row in rows]
+def _cell(cell: Cell, column: str) -> str:
+    if column.startswith("p"):
+        # A setting such as predictor.neighbours=global has no space to break at.
+        pieces = re.findall(r"(?s).{1,16}(?:[ _=/]|(?<=[a-z])\.|$)|.{1,16}", cell.text)
+        text = "".join(escape(piece) + r"\allowbreak{}" * (piece[-1] != " ") for piece in pieces)
+        text = r"\rightskip=0pt plus 1fil\relax " + text.removesuffix(r"\allowbreak{}")
+    else:
+        text = re.sub(r"(?<!\S)-(?=\d)", "$-$", escape(cell.text)) if column == "r" else escape(cell.text)
+    text = {1: r"\textbf{%s}", 2: r"\underline{%s}"}.get(cell.place, "%s") % text  # type: ignore[call-overload]
+    return text + r"\rlap{$^\dagger$}" * cell.is_significant
 
 
-def _columns(table: Table) -> tuple[str, int]:
-    """The column specification, with prose wrapped to fit the page, and the lines that a row may take."""
-    columns = zip(table.header, *([cell.text for cell in row] for row in table.rows), strict=True)
-    lengths = [max(map(len, column)) for column in columns]
-    prose = [length for length in lengths if length > _LONGEST_UNWRAPPED]
-    room = max(_LONGEST_UNWRAPPED, _PAGE_WIDTH - sum(lengths) + sum(prose) - 3 * len(lengths))
-    if sum(prose) <= room:
-        return table.align, 1
-    wrapped = rf"p{{{room / len(prose) / _PAGE_WIDTH:.2f}\linewidth}}"
-    specification = (wrapped if n in prose else align for n, align in zip(lengths, table.align, strict=True))
-    return "".join(specification), max(prose) * len(prose) // room + 1
+def _caption(results: Results, table: Table) -> str:
+    key = {
+        " Bold: best.": any(cell.place == 1 for cell in table.cells),
+        " Underlined: second.": any(cell.place == 2 for cell in table.cells),
+        rf" $\dagger$: {escape(significance_key(results.info['against']))}.": any(
+            cell.is_significant for cell in table.cells
+        ),
+    }
+    title = escape(f"{table.title}, on {data_name(results)}")
+    return f"{title}.{''.join(text for text, is_used in key.items() if is_used)} {escape(table.note)}".strip()
 
 
 def _floats(results: Results, table: Table) -> Iterator[str]:
-    """The table in parts of at most a page, since a float cannot break."""
-    key = [
-        f"{'Bold' if mark == BEST else f'${mark}$'}: {escape(meaning)}."
-        for mark, meaning in key_to_marks(results, [table]).items()
+    """The table in parts that fit a page, since a float cannot break."""
+    header = list(map(Cell, table.header))
+    rows = [row for group in table.groups for row in group.rows]
+    natural = [max(_points(cell.text) for cell in column) for column in zip(header, *rows, strict=True)]
+    long = [width for width in natural if width > _WRAPPED]
+    room = _PAGE - sum(natural) + sum(long) - 2 * _GAP * len(natural)
+    widths = [min(width, max(_WRAPPED, room / max(1, len(long)))) for width in natural]
+    formats = [
+        align if width == needed else rf"p{{{width / _PAGE - 0.005:.2f}\linewidth}}"
+        for align, width, needed in zip(table.align, widths, natural, strict=True)
     ]
-    columns, lines = _columns(table)
-    size = max(1, _PAGE_LINES // lines)
-    for start in range(0, len(table.rows), size):
-        title = f"{table.title}{', continued' if start else ''}"
-        if data_name(results) not in title:
-            title += f", on {data_name(results)}"
-        sanity = _lines(table.sanity, table.align)
+    is_narrow = sum(natural) + 2 * _GAP * len(natural) <= _COLUMN
+    across = ceil((len(widths) - 1) / ceil(sum(w + _GAP for w in widths[1:]) / (_PAGE - widths[0])))
+    name = re.sub("[^a-z0-9]+", "-", f"{results.info['name']}-{table.name}".lower()).strip("-")
+    parts = [
+        (columns, body)
+        for start in range(1, len(widths), across)
+        for columns in [[0, *range(start, min(start + across, len(widths)))]]
+        for body in _bodies(table, columns, formats, widths)
+    ]
+    for at, (columns, body) in enumerate(parts):
+        star, spec = "*" * (not is_narrow), "".join(formats[column] for column in columns)
+        caption = f"{escape(table.title)}, continued." if at else _caption(results, table)
         yield "\n".join(
             [
-                r"\begin{table}[htbp]",
-                r"\centering\footnotesize",
-                rf"\caption{{{' '.join([f'{escape(title)}.', *key, escape(table.note)]).strip()}}}",
-                r"\smallskip",
-                rf"\begin{{tabular}}{{{columns}}}",
+                rf"\begin{{table{star}}}[tbp]",
+                rf"\caption{{{caption}}}\label{{tab:{name}{f'-{at + 1}' * bool(at)}}}",
+                r"\smallskip\centering\footnotesize",
+                rf"\setlength{{\tabcolsep}}{{{_GAP if is_narrow else _GAP // 2}pt}}",
+                rf"\begin{{tabular}}{{{spec}}}"
+                if is_narrow
+                else rf"\begin{{tabular*}}{{\linewidth}}{{@{{\extracolsep{{\fill}}}}{spec}}}",
                 r"\toprule",
-                " & ".join(map(escape, table.header)) + r" \\",
-                r"\midrule",
-                *_lines(table.rows[start : start + size], table.align),
-                *([r"\midrule", *sanity] if sanity else []),
+                " & ".join(_cell(header[column], formats[column]) for column in columns) + r" \\",
+                *body,
                 r"\bottomrule",
-                r"\end{tabular}",
-                "\\end{table}\n",
+                rf"\end{{tabular{star}}}",
+                f"\\end{{table{star}}}\n",
             ]
         )
+
+
+def _bodies(table: Table, columns: list[int], formats: list[str], widths: list[float]) -> list[list[str]]:
+    """The lines of these columns, a page at a time."""
+    pages: list[list[str]] = [[]]
+    used = 0
+    for group in table.groups:
+        heading = (
+            rf"\multicolumn{{{len(columns)}}}{{p{{.9\linewidth}}}}{{\itshape {escape(group.heading)}}} \\"
+        )
+        for at, row in enumerate(group.rows):
+            lines = max(ceil(_points(row[column].text) / widths[column]) for column in columns) + (at == 0)
+            if used + lines > _PAGE_LINES:
+                pages, used = [*pages, []], 0
+            if at == 0 or not pages[-1]:
+                pages[-1] += [r"\midrule", *[heading] * bool(group.heading)]
+            pages[-1].append(" & ".join(_cell(row[column], formats[column]) for column in columns) + r" \\")
+            used += lines
+    return pages

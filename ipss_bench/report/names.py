@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from ipss_bench.metrics import METRICS
-from ipss_bench.report.standings import DIGITS
 from ipss_bench.results.folder import Results
+from ipss_bench.results.schema import ALL, DIGITS
 
 BASELINE_NAMES = {"bias": "bias model", "popularity": "popularity"}
 AXIS_NAMES = {
@@ -17,7 +17,7 @@ AXIS_NAMES = {
     "group": "Training ratings of the item",
     "kept": "Training ratings kept",
 }
-_SETTINGS = {"k": "k = {}", "n": "N = {}", "score": "by {}", "side": "new {}s"}
+_SETTINGS = {"k": "k = {}", "n": "N = {}", "score": "by {}", "side": "new {}s", "kept": "{} kept"}
 
 
 def number(value: float, form: str = f"z.{DIGITS}f") -> str:
@@ -25,7 +25,7 @@ def number(value: float, form: str = f"z.{DIGITS}f") -> str:
 
 
 def value_text(value: Any) -> str:
-    return "all" if value == inf else f"{value:.10g}" if isinstance(value, float) else str(value)
+    return ALL if value == inf else f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
 def setting_text(setting: Mapping[str, Any]) -> str:
@@ -34,8 +34,7 @@ def setting_text(setting: Mapping[str, Any]) -> str:
 
 
 def metric_title(results: Results, metric: str) -> str:
-    # Folders of format version 1 do not name the convention, and all of them pooled.
-    convention = (results.info["config"].get("ranking") or {}).get("recall", "pooled")
+    convention = (results.info["config"].get("ranking") or {}).get("recall")
     return "Pooled recall" if (metric, convention) == ("recall", "pooled") else METRICS[metric].title
 
 

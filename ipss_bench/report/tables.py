@@ -1,164 +1,146 @@
-"""Every summary table, built once for the terminal, the page and LaTeX."""
-
-from __future__ import annotations
+"""A run's tables, built once for the terminal, the page and LaTeX."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
-from ipss_bench.report import means, panels
-from ipss_bench.report.standings import DIGITS, LEVEL, Standing, audit_standing, headline_standings
-
-if TYPE_CHECKING:
-    from ipss_bench.results.folder import Results
-
-BEST, BETTER, WORSE, LOSES = "*", "+", "-", "!"
+from ipss_bench.report.comparison import COVERAGE, LEVEL, Comparison, audit_comparisons, compare, sources
+from ipss_bench.report.conclusions import VERDICTS, leading
+from ipss_bench.report.names import AXIS_NAMES, BASELINE_NAMES, heading, number, setting_text, value_text
+from ipss_bench.results.folder import Results
+from ipss_bench.results.schema import DIGITS, TABLES
 
 
-@dataclass(frozen=True)
-class Cell:
+class Cell(NamedTuple):
     text: str
-    marks: str = ""
+    place: float = 0  # 1 for the best of its column, 2 for the next
+    is_significant: bool = False
+    loses: bool = False  # to the baseline
 
 
-@dataclass(frozen=True)
-class Table:
-    """`align` has an l or an r for each column. `sanity` rows are set apart below the others."""
+class Group(NamedTuple):
+    """Rows that are set apart from the others, under a heading if there is one."""
 
+    heading: str
+    rows: Sequence[Sequence[Cell]]
+
+
+class Table(NamedTuple):
+    name: str  # for LaTeX's \label
     title: str
     header: Sequence[str]
-    align: str
-    rows: Sequence[Sequence[Cell]]
-    sanity: Sequence[Sequence[Cell]] = ()
+    align: str  # l or r for each column
+    groups: Sequence[Group]
     note: str = ""
 
     @property
-    def marks(self) -> set[str]:
-        return {mark for row in self.rows for cell in row for mark in cell.marks}
+    def cells(self) -> list[Cell]:
+        return [cell for group in self.groups for row in group.rows for cell in row]
 
 
-def key_to_marks(results: Results, tables: Iterable[Table]) -> dict[str, str]:
-    """What each mark in these tables means."""
-    than = f"than {results.info.get('against')} (Holm p < {LEVEL})"
-    meanings = {
-        BEST: "best",
-        BETTER: f"better {than}",
-        WORSE: f"worse {than}",
-        LOSES: "loses to the sanity row",
-    }
-    used = {mark for table in tables for mark in table.marks}
-    return {mark: meaning for mark, meaning in meanings.items() if mark in used}
+def significance_key(against: str) -> str:
+    return f"differs significantly from {against} (Holm-corrected p < {LEVEL})"
 
 
-def number(value: float | None, form: str = f"z.{DIGITS}f") -> str:
-    return "" if value is None or pd.isna(value) else format(value, form)
+def plain_table(
+    name: str, title: str, columns: Mapping[str, Iterable], align: str, note: str = "", by: Iterable[str] = ()
+) -> Table:
+    """`by` gives each row's heading."""
+    rows = [[Cell("" if pd.isna(v) else str(v)) for v in row] for row in zip(*columns.values(), strict=True)]
+    groups: dict[str, list[list[Cell]]] = {}
+    for group, row in zip(list(by) or [""] * len(rows), rows, strict=True):
+        groups.setdefault(group, []).append(row)
+    return Table(name, title, list(columns), align, [Group(*group) for group in groups.items()], note)
 
 
-def _plain(title: str, columns: dict[str, Iterable[object]], align: str, note: str = "") -> Table:
-    rows = zip(*columns.values(), strict=True)
-    cells = [[Cell("" if pd.isna(value) else str(value)) for value in row] for row in rows]
-    return Table(title, list(columns), align, cells, note=note)
+def marked_groups(comparisons: Sequence[Comparison]) -> list[Group]:
+    """A column for each setting of each comparison: the measures' rows, then the baselines'."""
+    labels = {measure: each.label(measure) for each in comparisons for measure in each.values}
+    rows = [[Cell(label)] for label in labels.values()]
+    models = (str(each.baseline.name) for each in comparisons if each.baseline.count())
+    baselines = {model: [Cell(BASELINE_NAMES[model])] for model in models}
+    for each in comparisons:
+        frames = (each.values, each.ranks * (each.metric != COVERAGE), each.significant, each.leads)
+        arrays = [frame.reindex(columns=list(labels)).to_numpy().T.tolist() for frame in frames]
+        for row, *parts in zip(rows, *arrays, strict=True):
+            row += (
+                Cell(number(v), at, abs(sign) == 1, lead < 0)
+                for v, at, sign, lead in zip(*parts, strict=True)
+            )
+        for model, row in baselines.items():
+            row += (Cell(number(value) * (model == each.baseline.name)) for value in each.baseline)
+    return [Group("", part) for part in (rows, list(baselines.values())) if part]
 
 
-def _marked(standing: Standing) -> list[Cell]:
-    best = [] if standing.metric == "coverage" else standing.best
-    differences, losers = standing.differences, standing.losers
-    return [
-        Cell(
-            number(value),
-            BEST * (label in best)
-            + {True: BETTER, False: WORSE, None: ""}[differences.get(label)]
-            + LOSES * (label in losers),
-        )
-        for label, value in standing.values.items()
-    ]
+def _by_metric(name: str, title: str, found: Iterable[Comparison]) -> Table:
+    found = list(found)
+    header = ["Measure", *(each.name for each in found)]
+    return Table(name, title, header, "l" + "r" * len(found), marked_groups(found))
 
 
-def _standings(title: str, standings: Sequence[Standing], note: str = "") -> Table:
-    labels = [Cell(label) for label in standings[0].values.index]
-    rows = list(zip(labels, *map(_marked, standings), strict=True))
-    sanity = [
-        [Cell(name), *(Cell(number(each.sanity) if each.sanity_name == name else "") for each in standings)]
-        for name in dict.fromkeys(each.sanity_name for each in standings)
-        if name
-    ]
-    header = ["Measure", *(standing.name for standing in standings)]
-    return Table(title, header, "l" + "r" * len(standings), rows, sanity, note)
-
-
-def _by_count(panel: panels.Panel, tests: pd.DataFrame | None = None) -> Table:
-    """A panel's numbers, with a column for each count of training ratings."""
-    standings = [
-        Standing(
-            panel.metric,
-            str(count),
-            values,
-            None if panel.sanity is None else panel.sanity[count],
-            None if tests is None else means.where(tests, metric=panel.metric, kept=count),
-        )
-        for count, values in panel.values.iterrows()
-    ]
-    return _standings(
-        f"{means.METRIC_NAMES[panel.metric]} by {panel.x_name.lower()}: {panel.title}", standings
+def _by_setting(name: str, each: Comparison) -> Table:
+    by = str(each.values.index.name)
+    axis = AXIS_NAMES[by][0].lower() + AXIS_NAMES[by][1:]
+    title = f"{each.name} by {axis}" + f" ({setting_text(each.fixed)})" * bool(each.fixed)
+    header = ["Measure", *map(value_text, each.values.index)]
+    return Table(
+        f"{name}-{each.metric}-by-{by}", title, header, "l".ljust(len(header), "r"), marked_groups([each])
     )
 
 
-def _settings(tuned: pd.DataFrame) -> Table:
-    counts = {
-        label: rows.value_counts(sort=False) for label, rows in tuned.groupby("measure", sort=False).settings
-    }
+def _reported(results: Results) -> Iterator[tuple[str, str, list[Comparison]]]:
+    """The name, title and metrics of each main table at the reported k and N."""
+    for name, (table, fixed) in sources(results).items():
+        if found := list(compare(results, table, **fixed).values()):
+            yield name, heading(table, found[0].metric, found[0].fixed), found
+
+
+def _tuned_settings(tuned: pd.DataFrame) -> Table:
+    counts = {label: rows.value_counts() for label, rows in tuned.groupby("measure", sort=False).settings}
     settings = (json.loads(count.idxmax()) for count in counts.values())
-    columns: dict[str, Iterable[object]] = {
+    columns: dict[str, Iterable] = {
         "Measure": counts,
         "Folds": (f"{count.max()} of {count.sum()}" for count in counts.values()),
         "Settings": (", ".join(f"{key}={value}" for key, value in each.items()) for each in settings),
     }
-    return _plain("Settings chosen most often", columns, "lrl", "tuned.csv has each fold's settings.")
+    note = "tuned.csv has each fold's settings."
+    return plain_table("settings", "Settings chosen most often", columns, "lrl", note)
 
 
-def _audit(audit: pd.DataFrame, with_values: bool) -> Iterator[Table]:
-    standings = [audit_standing(audit, metric) for metric in audit["metric"].unique()]
-    if with_values:
-        yield _standings("As configured", standings)
-    labels = standings[0].values.index
-    columns: dict[str, Iterable[object]] = {"Measure": labels}
-    for standing in standings:
-        ranks = means.audit_grid(audit, standing.metric, "rank")
-        columns[standing.name] = [_rank_range(ranks[label]) for label in labels]
-    yield _plain("Rank as configured (and its range over all choices)", columns, "l" * len(columns))
+def _audit_ranks(results: Results) -> Table:
+    found = audit_comparisons(results, "rank").values()
+    labels = list(dict.fromkeys(label for each in found for label in each.values))
+    columns = {"Measure": labels} | {
+        each.name: [_rank_range(ranks) for _, ranks in each.values.reindex(columns=labels).items()]
+        for each in found
+    }
+    title = "Rank as configured (and its range over all choices)"
+    return plain_table("audit", title, columns, "l" * len(columns))
 
 
 def _rank_range(ranks: pd.Series) -> str:
-    moved = f" ({ranks.min():.0f} to {ranks.max():.0f})" if ranks.nunique() > 1 else ""
-    return number(ranks.iloc[0], ".0f") + moved
+    return number(ranks.iloc[0], ".0f") + f" ({ranks.min():.0f} to {ranks.max():.0f})" * (ranks.nunique() > 1)
 
 
-def _cold_start(results: Results, metrics: Sequence[str]) -> list[Table]:
-    if "cold-start" not in results.tables:
-        return []
-    sides, tests = (
-        results.tables["cold-start"]["side"].unique(),
-        results.tables.get("cold-start-significance"),
-    )
-    return [
-        _by_count(panel, None if tests is None else means.where(tests, side=side))
-        for row in panels.cold_start(results)
-        for side, panel in zip(sides, row, strict=True)
-        if panel.metric in metrics
-    ]
+def _cold_start(results: Results, is_summary: bool) -> Iterator[Table]:
+    for side in results.tables["cold-start"]["side"].unique() if "cold-start" in results.tables else ():
+        found = compare(results, "cold-start", "kept", side=side)
+        for metric, each in found.items():
+            if (metric in (leading(results, found), list(found)[-1]) and metric != COVERAGE) == is_summary:
+                yield _by_setting(f"new-{side}s", each)
 
 
 def summary_tables(results: Results) -> list[Table]:
     """The tables that close a run."""
-    tables = [_standings(title, standings) for title, standings in headline_standings(results).items()]
+    tables = [_by_metric(*each) for each in _reported(results)]
     if len(results.tuned):
-        tables.append(_settings(results.tuned))
+        tables.append(_tuned_settings(results.tuned))
     if "audit" in results.tables:
-        tables += _audit(results.tables["audit"], with_values=not tables)
-    return tables + _cold_start(results, ("rmse", "recall"))
+        first = (each.head() for each in audit_comparisons(results).values())
+        tables = [*(tables or [_by_metric("configured", "As configured", first)]), _audit_ranks(results)]
+    return [*tables, *_cold_start(results, is_summary=True)]
 
 
 def _short(values: Iterable[float]) -> list[str]:
@@ -168,47 +150,49 @@ def _short(values: Iterable[float]) -> list[str]:
 def claim_tables(results: Results) -> list[Table]:
     tables = []
     if (claims := results.tables.get("claims")) is not None:
+        claims = claims.sort_values("verdict", key=lambda all_: all_.map(VERDICTS.index), kind="stable")
         columns = {
             "Claim": claims["claim"],
             "Paper": _short(claims["paper"]),
             "Measured": _short(claims["measured"]),
-            "Verdict": claims["verdict"],
         }
         note = "Where the paper gives no figure, we show the smallest of the leads that the claim asserts."
-        tables.append(_plain("The paper's claims", columns, "lrrl", note * claims["paper"].hasnans))
+        note, by = note * claims["paper"].hasnans, claims["verdict"].str.capitalize()
+        tables.append(plain_table("claims", "The paper's claims", columns, "lrr", note, by))
     if (claims := results.tables.get("audit-claims")) is not None:
         columns = {
             "Claim": claims["claim"],
             "Holds": claims["holds"].astype(str) + " of " + claims["readings"].astype(str),
-            "Nearest reading": claims["nearest"],
+            "Nearest variant": claims["nearest"],
             "Paper": _short(claims["paper"]),
             "Measured": _short(claims["measured"]),
         }
-        note = "The nearest reading was found after the fact, so its agreement confirms nothing."
-        tables.append(_plain("The paper's claims under each reading", columns, "lrlrr", note))
+        note = "The nearest variant was found after the fact, so its agreement confirms nothing."
+        tables.append(
+            plain_table("audit-claims", "The paper's claims under each variant", columns, "lrlrr", note)
+        )
     return tables
 
 
-def _intervals(title: str, standing: Standing, tests: pd.DataFrame) -> Table:
-    signed = f"+z.{DIGITS}f"
-    ends = zip(tests["ci_low"], tests["ci_high"], strict=True)
-    columns = {
-        "Measure": tests["measure"],
-        "Difference": [number(value, signed) for value in tests["difference"]],
-        "95% interval": [f"{low:{signed}} to {high:{signed}}" if pd.notna(low) else "" for low, high in ends],
-        "Holm p": ["< 0.001" if p < 0.001 else number(p, ".3f") for p in tests["p_holm"]],
-    }
-    return _plain(f"{title}: {standing.name} minus that of {tests['against'].iloc[0]}", columns, "lrrr")
+def _intervals(name: str, title: str, found: list[Comparison]) -> Iterator[Table]:
+    tests = pd.DataFrame([row | {"name": each.name} for each in found for row in each.tests])
+    tests = tests.reindex(columns=[*TABLES["significance"].columns(), "name"])
+    if len(tests):
+        signed, ends = f"+z.{DIGITS}f", zip(tests["ci_low"], tests["ci_high"], strict=True)
+        columns = {
+            "Measure": map(found[0].label, tests["measure"]),
+            "Difference": [number(value, signed) for value in tests["difference"]],
+            "95% interval": [f"{low:{signed}} to {high:{signed}}" * pd.notna(low) for low, high in ends],
+            "Holm p": ["< 0.001" if p < 0.001 else number(p, ".3f") for p in tests["p_holm"]],
+        }
+        title = f"{title}: each measure minus {tests['against'].iloc[0]}"
+        yield plain_table(f"{name}-tests", title, columns, "lrrr", by=tests["name"])
 
 
 def detail_tables(results: Results) -> list[Table]:
     """What the report adds to the summary."""
-    tables = _cold_start(results, ("mae", "coverage"))
+    tables = list(_cold_start(results, is_summary=False))
     if len(results.tables.get("popularity", ())):
-        tables += map(_by_count, panels.popularity(results)[0])
-    return tables + [
-        _intervals(title, standing, standing.tests)
-        for title, standings in headline_standings(results).items()
-        for standing in standings
-        if standing.tests is not None
-    ]
+        found = compare(results, "popularity", "group")
+        tables += (_by_setting("errors", each) for metric, each in found.items() if metric != COVERAGE)
+    return tables + [table for each in _reported(results) for table in _intervals(*each)]

@@ -1,37 +1,34 @@
 """The summary that closes a run."""
 
-from __future__ import annotations
-
 import sys
-from typing import TYPE_CHECKING
 
 import rich.table
 from rich import box
 from rich.console import Console
 from rich.text import Text
 
+from ipss_bench.errors import printable
 from ipss_bench.report.conclusions import conclusions
-from ipss_bench.report.means import data_name, printable
-from ipss_bench.report.tables import BEST, LOSES, Cell, Table, key_to_marks, summary_tables
-
-if TYPE_CHECKING:
-    from ipss_bench.results.folder import Results
+from ipss_bench.report.names import data_name
+from ipss_bench.report.tables import Cell, Table, significance_key, summary_tables
+from ipss_bench.results.folder import Results
 
 # A log has no right edge, and a wrapped label could not be searched for.
 _LOG_WIDTH = 400
 
 
 def print_summary(results: Results) -> None:
-    console = Console(width=None if sys.stdout.isatty() else _LOG_WIDTH)
-    tables = summary_tables(results)
-    console.print(_text(f"{results.info.get('name', 'Results')} on {data_name(results)}", "bold"))
+    console, tables = Console(width=None if sys.stdout.isatty() else _LOG_WIDTH), summary_tables(results)
+    console.print(_text(f"{results.info['name']} on {data_name(results)}", "bold"), end="\n\n")
     for table in tables:
-        console.print()
-        console.print(_text(table.title, "bold"))
-        console.print(_render(table))
-    key = "   ".join(f"{mark} {meaning}" for mark, meaning in key_to_marks(results, tables).items())
-    console.print()
-    console.print(_text(key, "dim"), end="\n\n")
+        console.print(_text(table.title, "bold"), _render(table), "")
+    cells = [cell for table in tables for cell in table.cells]
+    key = {
+        "* best": any(cell.place == 1 for cell in cells),
+        f"† {significance_key(results.info['against'])}": any(cell.is_significant for cell in cells),
+        "red: worse than the baseline": bool(console.color_system) and any(cell.loses for cell in cells),
+    }
+    console.print(_text("   ".join(text for text, is_used in key.items() if is_used), "dim"), end="\n\n")
     for sentence in conclusions(results):
         console.print(_text(sentence), soft_wrap=not console.is_terminal)
 
@@ -43,8 +40,8 @@ def _text(text: str, style: str = "") -> Text:
 
 
 def _cell(cell: Cell) -> Text:
-    style = "bold " * (BEST in cell.marks) + "red" * (LOSES in cell.marks)
-    return _text(f"{cell.text} {cell.marks}".rstrip(), style.strip())
+    style = "bold " * (cell.place == 1) + "red" * cell.loses
+    return _text(f"{cell.text} {'*' * (cell.place == 1)}{'†' * cell.is_significant}".rstrip(), style.strip())
 
 
 def _render(table: Table) -> rich.table.Table:
@@ -52,8 +49,10 @@ def _render(table: Table) -> rich.table.Table:
     for name in table.header:
         # Left-aligned, so that numbers line up whatever marks follow them.
         rendered.add_column(_text(name), overflow="fold")
-    for rows in (table.rows, table.sanity):
-        for row in rows:
+    for group in table.groups:
+        if group.heading:
+            rendered.add_row(_text(group.heading, "italic"))
+        for row in group.rows:
             rendered.add_row(*map(_cell, row))
         rendered.add_section()
     return rendered

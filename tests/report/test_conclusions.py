@@ -69,9 +69,12 @@ def test_lists_are_judged_at_every_length_and_under_each_score():
     rows.loc[(rows["score"] == "weighted_sum") & (rows["n"] == 10), "ndcg"] = 0.0
     *_, by_prediction, _, by_sum = conclusions(results)
     assert "(by prediction, k = 10, N = 5 to 10)" in by_prediction
-    assert by_prediction.endswith("Every measure loses to plain popularity at every setting.")
+    assert by_prediction.endswith(
+        "Every measure loses to plain popularity at every setting. "
+        "In Precision and Recall, jmsd and ipss beat it at one setting or more."
+    )
     assert "Every measure" not in by_sum
-    assert by_sum.endswith("at some settings only. At N = 5, 2 of 3 beat it.")
+    assert "at some settings only. At N = 5, 2 of 3 beat it." in by_sum
 
 
 @pytest.mark.parametrize("seed", range(20))

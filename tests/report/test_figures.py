@@ -7,27 +7,43 @@ from itertools import combinations
 import matplotlib
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
-from ipss_bench.report import panels
-from ipss_bench.report.charts import marked_points
-from ipss_bench.report.figures import draw_figure, draw_figures, figure_names, lay_out, warm_up
-from ipss_bench.report.style import styles
-from tests.result_folders import AWKWARD, audit, cold_start, made_up, save, tuned
+from ipss_bench.report.background import drawing_process
+from ipss_bench.report.figures import draw_figure, draw_figures, figure_sources, make_figure
+from ipss_bench.report.plots import marked_points
+from ipss_bench.report.style import line_styles
+from tests.result_folders import AWKWARD, audit, cold_start, made_up, tuned
 
-PAPER = {"dataset": "movielens", "protocol": "inferred"}
 EIGHT = ["cc", "pcc", "acc", "cpcc", "wpcc", "spcc", "jmsd", "ipss"]
 THIRTY = [f"asymmetric_cosine alpha=0.{index:02}" for index in range(30)]
 
 
-def curves(results, name):
-    return [artist for artist in lay_out(results, name).figure.artists if artist.get_gid()]
+def lines(axes):
+    return {line.get_label(): line for line in axes.lines if not line.get_label().startswith("_child")}
 
 
-def texts(results, name):
-    return [text.get_text() for text in lay_out(results, name).figure.texts]
+def legend(figure):
+    return [text.get_text() for each in figure.legends for text in each.get_texts()]
+
+
+def assert_readable(figure):
+    """Every text is on the page and clear of all others, and none covers an axes that it is not in."""
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    texts = [*figure.texts, *(text for each in figure.legends for text in each.get_texts())]
+    for axes in figure.axes:
+        texts += [axes.title, axes.xaxis.label, axes.yaxis.label, *axes.texts]
+        for axis, at in ((axes.xaxis, 0), (axes.yaxis, 1)):
+            low, high = sorted(axis.get_view_interval())
+            texts += (text for text in axis.get_ticklabels() if low <= text.get_position()[at] <= high)
+    boxes = [(text.get_text(), text.get_window_extent().padded(-0.5)) for text in texts if text.get_text()]
+    assert [text for text, box in boxes if not all(figure.bbox.contains(*xy) for xy in box.corners())] == []
+    assert [(a, b) for (a, one), (b, other) in combinations(boxes, 2) if one.overlaps(other)] == []
+    assert not any(each.get_window_extent().overlaps(a.bbox) for each in figure.legends for a in figure.axes)
 
 
 @pytest.mark.parametrize(
@@ -39,101 +55,94 @@ def texts(results, name):
         (cold_start(), ["cold-start"]),
     ],
 )
-def test_plot_draws_each_figure_as_png_and_pdf(cli, tmp_path, results, names):
-    assert cli("plot", save(results, tmp_path)).returncode == 0
-    assert {path.stem for path in tmp_path.glob("*.png")} == set(names)
+def test_each_figure_is_a_png_and_a_pdf_with_truetype_fonts(results, names):
+    files = draw_figures(results)
+    assert list(files) == [f"{name}.{kind}" for name in names for kind in ("png", "pdf")]
     for name in names:
-        assert np.asarray(Image.open(tmp_path / f"{name}.png")).std() > 10
-        assert (tmp_path / f"{name}.pdf").read_bytes().startswith(b"%PDF")
+        assert np.asarray(Image.open(BytesIO(files[f"{name}.png"]))).std() > 10
+        assert b"/FontFile2" in files[f"{name}.pdf"]
+        assert b"/Type3" not in files[f"{name}.pdf"]
 
 
 def test_a_lone_score_takes_the_ranking_figure():
     results = made_up()
     results.tables["ranking"] = results.ranking.query("score == 'weighted_sum'")
-    assert figure_names(results) == ["accuracy", "ranking"]
-    assert "toy (synthetic), by weighted sum, k = 10" in texts(results, "ranking")
+    assert list(figure_sources(results)) == ["accuracy", "ranking"]
+    assert make_figure(results, "ranking").get_suptitle() == "toy (synthetic), by weighted sum, k = 10"
 
 
-def test_panels_hold_fold_means_at_the_headline_k():
+def test_lines_are_fold_means_at_the_reported_k():
     results = made_up()
-    other_k = results.ranking.assign(k=50, precision=0.0)
-    results.tables["ranking"] = pd.concat([other_k, results.ranking])
-    [[mae, rmse]], [[precision, _]] = panels.accuracy(results), panels.ranking(results, "prediction")
-    assert list(mae.values["ipss"]) == pytest.approx([0.96, 0.86, 0.81])
-    assert list(rmse.sanity) == pytest.approx([1.09] * 3)
-    assert list(precision.values["cc"]) == pytest.approx([0.3, 0.2])
-    assert list(precision.sanity) == pytest.approx([0.31, 0.21])
+    results.tables["ranking"] = pd.concat([results.ranking.assign(k=50, precision=0.0), results.ranking])
+    mae, rmse = make_figure(results, "accuracy").axes
+    assert lines(mae)["ipss"].get_xydata() == pytest.approx(np.array([[5, 0.96], [10, 0.86], [20, 0.81]]))
+    assert lines(rmse)["bias model"].get_ydata() == pytest.approx([1.09] * 3)
+    assert (mae.get_ylabel(), mae.get_xlabel()) == ("MAE", "Neighbours, k")
+    precision = lines(make_figure(results, "ranking").axes[0])
+    assert precision["cc"].get_ydata() == pytest.approx([0.3, 0.2])
+    assert precision["popularity"].get_ydata() == pytest.approx([0.31, 0.21])
 
 
 def test_popularity_groups_are_in_order_though_the_first_fold_lacks_one():
     results = made_up()
     results.tables["popularity"] = results.tables["popularity"].query("fold == 2 or group != '0'")
-    assert list(panels.popularity(results)[0][0].values.index) == ["0", "5-19", "100+"]
-
-
-def test_points_are_drawn_where_the_ticks_say():
-    sheet = lay_out(made_up(), "accuracy")
-    ipss = next(artist for artist in sheet.figure.artists if artist.get_gid() == "ipss")
-    ticks = {text.get_text(): text.get_position() for text in reversed(sheet.figure.texts)}
-    heights = [ticks[text][1] for text in ("0.80", "0.90", "1.00") if text in ticks]
-    values = [float(text) for text in ("0.80", "0.90", "1.00") if text in ticks]
-    assert np.polyval(np.polyfit(heights, values, 1), ipss.get_ydata()) == pytest.approx([0.96, 0.86, 0.81])
-    assert list(ipss.get_xdata()) == pytest.approx([ticks[k][0] for k in ("5", "10", "20")])
+    ticks = make_figure(results, "popularity").axes[0].get_xticklabels()
+    assert [tick.get_text() for tick in ticks] == ["0", "5-19", "100+"]
 
 
 @pytest.mark.parametrize(
-    ("results", "name", "sanity"),
+    ("results", "name", "baselines"),
     [
         (made_up(), "accuracy", {"bias model"}),
         (made_up(), "ranking", {"popularity"}),
         (made_up(ks=[10]), "accuracy", {"bias model"}),
         (made_up(ns=[10]), "ranking", {"popularity"}),
-        (made_up(paper=PAPER), "accuracy", set()),
-        (made_up(paper=PAPER), "ranking", set()),
-        (made_up(paper=PAPER), "ranking-weighted-sum", {"popularity"}),
         (tuned(), "tuned", {"bias model"}),
         (cold_start(), "cold-start", {"bias model", "popularity"}),
     ],
 )
-def test_every_figure_but_the_papers_has_sanity_rows(results, name, sanity):
-    assert {line.get_gid() for line in curves(results, name)} == {*results.info["labels"], *sanity}
+def test_figures_have_baselines_unless_asked_not_to(results, name, baselines):
+    for wanted in (baselines, set()):
+        drawn = {
+            label for axes in make_figure(results, name, baselines=bool(wanted)).axes for label in lines(axes)
+        }
+        assert drawn == {*results.info["labels"], *wanted}
 
 
-def test_styles_are_distinct_and_the_papers_are_fixed():
-    looks = styles(EIGHT + THIRTY, "ipss")
+def test_styles_are_distinct_and_the_reference_is_thickest():
+    looks = line_styles(EIGHT + THIRTY, "ipss")
     assert len({(look["color"], look["marker"]) for look in looks.values()}) == 38
     assert len({looks[label]["marker"] for label in EIGHT}) == 8
-    assert styles(["mine", "ipss", "cc"], "ipss")["cc"] == looks["cc"]
     assert max(looks, key=lambda label: looks[label]["linewidth"]) == "ipss"
 
 
 def test_coinciding_lines_take_turns_with_their_markers():
     line = np.arange(6.0)
     values = pd.DataFrame({"pcc": line, "cc": line + 1, "wpcc": line, "spcc": line + 0.001})
-    expected = {"pcc": [0, 3], "wpcc": [1, 4], "spcc": [2, 5], "cc": [0, 1, 2, 3, 4, 5]}
-    assert marked_points(values, tolerance=0.01) == expected
-    assert all(marked_points(values.head(2), tolerance=0.01).values())
+    assert marked_points(values) == {"pcc": [0, 3], "wpcc": [1, 4], "spcc": [2, 5], "cc": [0, 1, 2, 3, 4, 5]}
+    assert all(marked_points(values.head(2)).values())
 
 
 def test_the_audit_marks_only_ranks_that_moved():
-    drawn = texts(audit(), "audit")
-    assert [text for text in drawn if text[-1] in "↑↓"] == ["1↑", "2↓"]
-    # Under the three variants, this many measures lose to the bias model.
-    assert drawn[drawn.index("bias model") + 1 :][:3] == ["1", "1", "2"]
+    [axes] = make_figure(audit(), "audit").axes
+    # The ranks as configured, those that moved, and how many lose to the bias model under each variant.
+    assert [text.get_text() for text in axes.texts] == ["2", "1", "1↑", "2↓", "1", "1", "2"]
 
 
-def test_labels_stay_text_and_every_character_has_a_glyph():
-    results = made_up((*AWKWARD, "$\\frac$", "two\nlines", "\U00013000"))
+@pytest.mark.parametrize("ks", [(5, 10), (10,)])
+def test_labels_stay_text_and_every_character_has_a_glyph(ks):
+    results = made_up((*AWKWARD, "$\\frac$", "two\nlines", "\U00013000"), ks=ks, data={"name": "$\\oops$"})
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "Glyph")
-        draw_figure(results, "accuracy")
-    assert {label for label in AWKWARD if label.isascii()} <= set(texts(results, "accuracy"))
+        (figure := make_figure(results, "accuracy")).png()
+    drawn = legend(figure) + [tick.get_text() for tick in figure.axes[0].get_yticklabels()]
+    assert {label for label in AWKWARD if label.isascii()} <= set(drawn)
 
 
 @pytest.mark.parametrize(
     ("results", "name"),
     [
-        (made_up(EIGHT, ks=range(5, 55, 5)), "accuracy"),
+        (made_up(EIGHT, ks=range(5, 105, 5)), "accuracy"),
         (made_up(THIRTY, ks=[1, 2, 3, 10, 500]), "accuracy"),
         (made_up(THIRTY, ks=[10]), "accuracy"),
         (made_up(["x" * 300], ns=[10]), "ranking"),
@@ -142,38 +151,46 @@ def test_labels_stay_text_and_every_character_has_a_glyph():
         (cold_start(), "cold-start"),
     ],
 )
-def test_text_is_on_the_page_and_clear_of_other_text_and_of_the_data(results, name):
-    figure = lay_out(results, name).figure
-    renderer = FigureCanvasAgg(figure).get_renderer()
-    boxes = [text.get_window_extent(renderer) for text in figure.texts]
-    assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
-    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
-    data = [artist.get_window_extent(renderer) for artist in figure.artists if artist.get_gid()]
-    assert not any(box.overlaps(line) for box in boxes for line in data)
+def test_text_is_on_the_page_and_clear_of_other_text(results, name):
+    assert_readable(make_figure(results, name))
 
 
 @pytest.mark.parametrize("value", [0.0, np.nan])
-def test_a_flat_or_empty_metric_is_still_drawn(value):
-    results = made_up(["cc"], paper=PAPER)
+def test_a_flat_or_empty_metric_leaves_a_figure(value):
+    results = made_up(["cc"])
     results.tables["accuracy"] = results.accuracy.assign(mae=value)
     assert Image.open(BytesIO(draw_figure(results, "accuracy")["accuracy.png"])).width > 1000
 
 
-def test_drawing_is_repeatable_and_leaves_matplotlibs_settings_alone():
-    settings = matplotlib.rcParams.copy()
-    first = draw_figures(tuned())
-    warm_up()
-    assert draw_figures(tuned()) == first
-    assert b"CreationDate" not in first["tuned.pdf"]
-    assert dict.items(matplotlib.rcParams) == dict.items(settings)
+def test_the_users_matplotlib_settings_win_and_are_left_alone():
+    with matplotlib.rc_context({"font.size": 12, "font.family": "DejaVu Sans"}):
+        settings = dict(dict.items(matplotlib.rcParams))
+        figure = make_figure(made_up(), "accuracy")
+        assert dict(dict.items(matplotlib.rcParams)) == settings
+    label = figure.axes[0].yaxis.label
+    assert (label.get_fontsize(), label.get_fontname()) == (12, "DejaVu Sans")
+    assert_readable(figure)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_second_process_draws_the_same_bytes():
+    with drawing_process() as draw:
+        assert draw(tuned())() == draw_figures(tuned())
+
+
+def test_the_second_process_ends_with_a_parent_that_is_killed():
+    code = (
+        "import multiprocessing; from ipss_bench.report.background import drawing_process\n"
+        "with drawing_process(): print(multiprocessing.active_children()[0].pid, flush=True); input()"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as parent:
+        assert psutil.Process(int(parent.stdout.readline())).is_running()
+        parent.kill()
+        assert parent.communicate(timeout=60)[0] == b""  # the pipe closes when both have ended
 
 
 def test_naming_figures_and_printing_need_no_matplotlib():
     code = "import sys; from ipss_bench.report import figures, terminal; print('matplotlib' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
-
-
-def test_pdfs_embed_truetype_fonts():
-    pdf = draw_figure(tuned(), "tuned")["tuned.pdf"]
-    assert b"/FontFile2" in pdf
-    assert b"/Type3" not in pdf
