@@ -1,7 +1,5 @@
 """Small inputs that recommender libraries often get wrong. `u1: A=5` says that user u1 rated item A 5."""
 
-import subprocess
-import sys
 from itertools import permutations
 
 import pandas as pd
@@ -88,21 +86,3 @@ def test_ids_may_be_asked_for_as_text():
     assert model.predict(["2"], ["20"]).tolist() == model.predict([2], [20]).tolist() == [2]
     pd.testing.assert_frame_equal(model.recommend("2"), model.recommend(2))
     pd.testing.assert_frame_equal(model.similar("20"), model.similar(20))
-
-
-MANY_ITEMS = """
-import numpy as np, pandas as pd, ipss_bench as ib, resource, sys
-user = np.repeat(np.arange(64_999), 2)
-rows = pd.DataFrame({"user": user, "item": user + np.arange(len(user)) % 2, "rating": 1 + user % 5})
-ib.run({"dataset": rows, "split": "holdout", "measures": "cc"})
-print(*ib.ItemKNN("cc").fit(rows).recommend(64_000).item)
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
-"""
-
-
-def test_many_items_fit_in_little_memory():
-    # A process's peak counts that of the one it was forked from, so a small one stands between.
-    launch = "import subprocess, sys; subprocess.run([sys.executable, '-c', sys.argv[1]], check=True)"
-    *items, peak = map(int, subprocess.check_output([sys.executable, "-c", launch, MANY_ITEMS]).split())
-    assert items == [63_999, 64_002]
-    assert peak < 1 << 30

@@ -61,7 +61,8 @@ class KnnModel:
         """For each pair, the most similar of the rated items that its score was made from, then -1."""
         k, lists = self._k, self._neighbours(np.unique(items))
         depth = min(k, self._training.item_count) if self._is_global else self._training.item_count
-        return find_reasons(self._training, lists, users.astype(np.int64), items, min(count, k), depth)
+        count = min(count, k, np.diff(self._training.index.user_start)[users].max(initial=1))
+        return find_reasons(self._training, lists, users.astype(np.int64), items, count, depth)
 
     def similar(self, items: np.ndarray, n: int | None, signed: bool = False) -> list[np.ndarray]:
         """Item, neighbour and similarity, by item and then strongest first. `signed` keeps negatives."""

@@ -11,6 +11,7 @@ from ipss_bench.data.ratings import Ratings
 from ipss_bench.data.training import Training
 from ipss_bench.errors import InputError, nearest
 from ipss_bench.models.base import Answer, Cache, Request, Settings, Space, Spec, Variant
+from ipss_bench.models.knn.cost import check_cost
 from ipss_bench.models.knn.engine import KEPT_ENTRIES, Consumer, Engine, Similarity
 from ipss_bench.models.knn.model import KnnModel
 from ipss_bench.models.knn.predictions import Predictions
@@ -102,6 +103,7 @@ class KnnSpec(Spec):
         return space, self.settings() | _START | self.similarity.settings()
 
     def check(self, ratings: Ratings, label: str) -> None:
+        check_cost(ratings, label)
         if not is_built_in(self.similarity.measure):
             probe(self.similarity.measure, dict(self.similarity.params), ratings, label)
 

@@ -1,0 +1,57 @@
+"""Extreme shapes and settings get an answer or a quick refusal, in little memory."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ipss_bench as ib
+from ipss_bench.models.knn import cost
+from tests.small_folds import SmallFold
+
+EXTREMES = """
+import os, resource
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
+import numpy as np, pandas as pd, ipss_bench as ib
+
+user = np.repeat(np.arange(64_999), 2)
+chain = pd.DataFrame({"user": user, "item": user + np.arange(len(user)) % 2, "rating": 1 + user % 5})
+ib.run({"dataset": chain, "split": "holdout", "measures": "cc", "k": 10**9}, jobs=2)
+listed = ib.ItemKNN("cc", k=10**9, jobs=2).fit(chain).recommend(64_000, n=10**9, reasons=10**9)
+print(*listed.item, *listed.because)
+
+robot = pd.DataFrame({"user": 70_000, "item": np.arange(200_000), "rating": 3})
+try:
+    ib.run({"dataset": pd.concat([chain, robot]), "split": "holdout"}, jobs=2)
+except ib.InputError as error:
+    print(error)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap on memory")
+def test_extremes_under_a_cap_on_memory_and_time():
+    listed, refusal = subprocess.check_output(
+        [sys.executable, "-c", EXTREMES], text=True, timeout=300
+    ).splitlines()
+    assert listed == "63999 64002 64000 64001"
+    assert "the user '70000' has 200,000 ratings" in refusal
+
+
+def test_a_users_measure_is_refused_too_and_the_remedy_works():
+    rows = pd.DataFrame({"user": "guest", "item": np.arange(200_000), "rating": 3})
+    rows = pd.concat([rows, pd.DataFrame({"user": "ann", "item": [0, 1], "rating": [2, 4]})])
+    with pytest.raises(ib.InputError, match=r"'guest'.*roughly 7 min.*Remove its rows"):
+        ib.ItemKNN(ib.Measure(lambda r: (r.x,), lambda sums, pair: sums[0])).fit(rows)
+    assert ib.ItemKNN("cc").fit(rows[rows.user != "guest"]).similar(0).item.tolist() == [1]
+
+
+def test_long_work_is_announced(monkeypatch, caplog):
+    ratings = SmallFold.random("stars", 0).ratings
+    ib.ItemKNN("cc").fit(ratings)
+    assert not caplog.text
+    monkeypatch.setattr(cost, "_LONG_SECONDS", 1e-6)
+    ib.ItemKNN("cc").fit(ratings)
+    assert "of one core's time for each fit" in caplog.text
