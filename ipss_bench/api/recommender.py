@@ -10,6 +10,7 @@ import pandas as pd
 from pydantic import PositiveInt
 
 from ipss_bench.api.default import best_spec
+from ipss_bench.api.empty import undefined_measure, without_lists
 from ipss_bench.data.ids import positions
 from ipss_bench.data.loading import Source, load
 from ipss_bench.data.ratings import Ratings
@@ -22,6 +23,7 @@ from ipss_bench.models.predictions import clip_and_round, fallbacks
 from ipss_bench.models.ranking import Candidates, top_items
 from ipss_bench.similarity.lookup import find_measure
 from ipss_bench.similarity.measure import Measure
+from ipss_bench.util.log import note
 from ipss_bench.util.strict import Strict
 from ipss_bench.util.threads import Threads
 from ipss_bench.util.validation import validated
@@ -159,7 +161,11 @@ class ItemKNN:
             raise InputError(
                 f"predict needs an item for each user, but got {len(user)} users and {len(item)} items."
             )
-        return self._predict(*np.broadcast_arrays(user, item))
+        user, item = np.broadcast_arrays(user, item)
+        known, size = (user >= 0) & (item >= 0), np.int64(len(ratings.item_ids))
+        if fitted := np.isin((user * size + item)[known], ratings.user * size + ratings.item).sum():
+            note(f"{fitted:,} of the {len(user):,} pairs were fitted, so their predictions are optimistic.")
+        return self._predict(user, item)
 
     def _lists(
         self, users: np.ndarray, n: int, reasons: int
@@ -168,10 +174,13 @@ class ItemKNN:
         items, scores = top_items(
             recommender, Candidates(self._data.training, users), _positive(n), self._threads
         )
-        seats, places = np.nonzero(items >= 0)
-        users, items = users[seats], items[seats, places]
-        columns = {**self._data.item_columns(items), "score": scores[seats, places].astype(float)}
-        if reasons > 0:
+        if len(unserved := users[items[:, 0] < 0]):
+            training = self._data.training
+            note(without_lists(training, unserved, undefined_measure(recommender, self._label, training)))
+        rows, places = np.nonzero(items >= 0)
+        users, items = users[rows], items[rows, places]
+        columns = {**self._data.item_columns(items), "score": scores[rows, places].astype(float)}
+        if (reasons := min(reasons, self._data.training.users["count"].max())) > 0:
             columns |= self._data.reason_columns(recommender.reasons(users, items, reasons))
         return users, places, columns
 

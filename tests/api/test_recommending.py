@@ -1,5 +1,3 @@
-import io
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,22 +7,6 @@ from ipss_bench.api import recommender as model_module
 from ipss_bench.data import splits
 from ipss_bench.data.synthetic import synthetic
 from ipss_bench.models.knn import engine
-from ipss_bench.models.knn import model as recommender
-from ipss_bench.similarity import rows
-
-# Under jaccard: sim(A, B) = 2/3, sim(A, C) = 2/3, sim(B, C) = 1/3, and =D has no neighbour.
-SMALL = "user,item,rating\nu1,A,5\nu1,B,2\nu2,A,4\nu2,B,4\nu2,C,5\nu3,A,1\nu3,C,3\n-u4,=D,2\n"
-
-
-@pytest.fixture
-def small(tmp_path):
-    (tmp_path / "small.csv").write_text(SMALL)
-    return tmp_path / "small.csv"
-
-
-def table(done):
-    assert done.returncode == 0, done.stderr
-    return pd.read_csv(io.StringIO(done.stdout))
 
 
 def test_a_list_gives_its_score_and_its_reasons(small):
@@ -36,8 +18,7 @@ def test_a_list_gives_its_score_and_its_reasons(small):
 
 @pytest.mark.parametrize("precompute", [True, False])
 @pytest.mark.parametrize("neighbours", ["rated", "global"])
-def test_reasons_are_the_strongest_rated_neighbours(neighbours, precompute, monkeypatch):
-    monkeypatch.setattr(rows, "BLOCK_ENTRIES", 64)
+def test_reasons_are_the_strongest_rated_neighbours(neighbours, precompute):
     ratings = synthetic(60, 200, 1500)
     model = ib.ItemKNN("ipss", k=8, neighbours=neighbours, precompute=precompute).fit(ratings)
     rated = ratings.to_frame().groupby("user").item.agg(set)
@@ -48,44 +29,31 @@ def test_reasons_are_the_strongest_rated_neighbours(neighbours, precompute, monk
         assert row.because == "; ".join([str(j) for j in lists[row.item] if j in rated[row.user]][:3])
 
 
-def test_a_list_is_the_same_before_and_after_tiles_are_kept(monkeypatch):
-    monkeypatch.setattr(recommender, "_TILE_ENTRIES_PER_LIST", 200**2 // 2)
-    model = ib.ItemKNN("ipss").fit(synthetic(60, 200, 1500))
-    before = model.recommend(1)
-    assert "_kept_tiles" not in vars(model._recommender(ranks=True))
-    pd.testing.assert_frame_equal(model.recommend(1), before)
-    assert model._recommender(ranks=True)._kept_tiles is not None and len(before) == 10
-
-
 def test_predictions_take_tables_of_one_column(small):
     pairs = pd.DataFrame({"user": ["u1", "nobody"], "item": ["C", "A"]})
     found = ib.ItemKNN("jaccard").fit(small).predictions(pairs[["user"]], pairs[["item"]])
     assert found.to_numpy().tolist() == [["u1", "C", pytest.approx(4), False], ["nobody", "A", 26 / 8, True]]
 
 
-def test_a_user_with_no_candidate_gets_an_empty_list(small):
-    assert ib.ItemKNN("jaccard").fit(small).recommend("-u4").empty
-
-
-def test_predict_marks_fallbacks_and_guards_formulas(cli, small, tmp_path):
+def test_predict_marks_fallbacks_and_guards_formulas(command, small, tmp_path):
     (tmp_path / "pairs.csv").write_text("user,item\nu1,C\nnobody,A\nu1,=D\nu1,new\n")
-    found = table(cli("predict", small, "--pairs", "pairs.csv", "--measure", "jaccard"))
+    found = command("predict", small, "--pairs", "pairs.csv", "--measure", "jaccard").table
     assert list(found["item"]) == ["C", "A", "'=D", "new"]
     assert list(found.prediction) == pytest.approx([4, 26 / 8, 3.5, 3.5])
     assert list(found.fallback) == [False, True, True, True]
 
 
-def test_exports(cli, small):
-    matrix = table(cli("similar", small, "--matrix", "--measure", "jaccard")).set_index("item")
+def test_exports(command, small):
+    matrix = command("similar", small, "--matrix", "--measure", "jaccard").table.set_index("item")
     assert list(matrix.index) == list(matrix.columns) == ["'=D", "A", "B", "C"]
     assert matrix.to_numpy() == pytest.approx(
         np.array([[0, 0, 0, 0], [0, 0, 2, 2], [0, 2, 0, 1], [0, 2, 1, 0]]) / 3
     )
-    lists = table(cli("similar", small, "--all", "-n", 1, "--measure", "jaccard"))
+    lists = command("similar", small, "--all", "-n", 1, "--measure", "jaccard").table
     assert list(zip(lists["item"], lists.neighbour, strict=True)) == [("A", "B"), ("B", "A"), ("C", "A")]
-    predictions = table(cli("predict", small, "--matrix", "--measure", "jaccard")).set_index("user")
+    predictions = command("predict", small, "--matrix", "--measure", "jaccard").table.set_index("user")
     assert (predictions.loc["u1", "C"], predictions.loc["'-u4", "A"]) == pytest.approx((4, 2))
-    everyone = table(cli("recommend", small, "--all", "--measure", "jaccard", "--set", "score=prediction"))
+    everyone = command("recommend", small, "--all", "--measure", "jaccard", "--set", "score=prediction").table
     assert everyone[["user", "item"]].to_numpy().tolist() == [["u1", "C"], ["u3", "B"]]
 
 
@@ -100,11 +68,9 @@ def test_exports(cli, small):
         (["recommend", "--user", "u1", "--measure", "tversky", "--set", "alpah=1"], "'alpha'"),
     ],
 )
-def test_mistakes_are_named(cli, small, arguments, cause):
-    done = cli(arguments[0], small, *arguments[1:])
-    assert (done.returncode, done.stdout) == (2, "")
-    assert cause in done.stderr
-    assert "Traceback" not in done.stderr
+def test_mistakes_are_named(command, small, arguments, cause):
+    with pytest.raises(ib.InputError, match=cause):
+        command(arguments[0], small, *arguments[1:])
 
 
 def test_answers_are_the_same_kept_or_recomputed_whole_or_in_parts(monkeypatch):

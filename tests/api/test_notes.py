@@ -1,0 +1,68 @@
+"""An empty or optimistic answer says so."""
+
+import pandas as pd
+import pytest
+
+import ipss_bench as ib
+
+BILLION = 10**9
+
+
+def frame(text):
+    rows = [row.split() for row in text.split(",")]
+    return pd.DataFrame(rows, columns=["user", "item", "rating"])
+
+
+def test_users_without_a_list_are_counted_by_cause(caplog):
+    ratings = frame("ann A 5, ann B 4, bob A 4, bob B 4, bob C 5, cy D 4, di E 2, ed F 3, flo F 1")
+    model = ib.ItemKNN("cosine").fit(ratings)
+    assert list(model.recommend_all().user) == ["ann"]
+    assert "2 users, such as 'cy'. Nobody else has rated their items." in caplog.text
+    assert "3 users, such as 'bob'. Their ratings lead to no item" in caplog.text
+    caplog.clear()
+    assert model.recommend("di").empty
+    assert caplog.messages == ["No list for user 'di'. Nobody else has rated their items."]
+    caplog.clear()
+    assert len(model.recommend("ann")) == 1
+    assert not caplog.messages
+
+
+def test_a_user_who_has_rated_everything_is_told(command, tmp_path):
+    frame("ann A 5, ann B 4, bob A 3").to_csv(tmp_path / "r.csv", index=False)
+    printed = command("recommend", "r.csv", "--all", "--measure", "cosine")
+    assert list(printed.table.user) == ["bob"]
+    assert "No list for user 'ann'. They have rated every item." in printed.notes
+
+
+@pytest.mark.parametrize(("measure", "rating"), [("jmsd", 1), ("pcc", 4)])
+def test_a_measure_that_is_undefined_on_the_data_says_so(measure, rating, caplog):
+    ratings = frame("1 10 0, 1 11 0, 2 10 0, 2 11 0, 2 12 0, 4 10 0").assign(rating=rating)
+    assert ib.ItemKNN(measure).fit(ratings).recommend(4).empty
+    assert f"{measure} is undefined or zero on these ratings, which are all equal" in caplog.text
+    assert len(ib.ItemKNN("jaccard").fit(ratings).recommend(4)) == 2
+
+
+def test_our_own_output_reads_back(command, tmp_path):
+    ratings = frame("+49151 -abc 4, @ann -abc 3, @ann =x 5, @bob =x 4, @bob -abc 2, @cat =x 1")
+    ratings.to_csv(tmp_path / "r.csv", index=False)
+    lists = command("recommend", "r.csv", "--all", "--measure", "jaccard")
+    assert "'@cat" in lists.text
+    (tmp_path / "lists.csv").write_text(lists.text)
+    found = command("predict", "r.csv", "--pairs", "lists.csv", "--measure", "jaccard").table
+    assert (list(found.prediction), list(found.fallback)) == ([4, 1], [False, False])
+
+
+def test_fitted_pairs_are_counted(command, small, tmp_path):
+    (tmp_path / "pairs.csv").write_text("user,item\nu1,A\nu1,C\nu2,B\nnobody,A\nu2,new\n")
+    notes = command("predict", small, "--pairs", "pairs.csv", "--measure", "jaccard").notes
+    assert "2 of the 5 pairs were fitted" in notes
+
+
+@pytest.mark.parametrize("neighbours", ["rated", "global"])
+def test_a_billion_of_anything_gives_the_answer(command, small, neighbours):
+    options = "--measure", "jaccard", "--k", BILLION, "-n", BILLION, "--set", f"neighbours={neighbours}"
+    for who in (["--user", "u1"], ["--all"]):
+        first = command("recommend", small, *who, "--reasons", BILLION, *options).table.iloc[0]
+        assert (first["item"], first.because) == ("C", "A; B")
+    assert list(command("similar", small, "--item", "A", *options).table["item"]) == ["B", "C"]
+    assert len(command("similar", small, "--all", *options).table) == 6
