@@ -16,3 +16,5 @@ MEASURES = PAPER_MEASURES | _measures_in(rivals) | _measures_in(ours)
 # What a run compares when its config names no measures, and which of them it tests the others against.
 DEFAULT_MEASURES = tuple(PAPER_MEASURES)
 DEFAULT_REFERENCE = "ipss"
+# What a kNN recommender with no measure chooses among, by what it is asked for.
+SHORTLISTS = {"ratings": ("ipss_plus", "pearson_baseline"), "lists": ("asymmetric_cosine", "rp3beta")}
