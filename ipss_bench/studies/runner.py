@@ -17,7 +17,7 @@ from ipss_bench.data.splits import Split
 from ipss_bench.errors import InputError
 from ipss_bench.execution.executor import Executor
 from ipss_bench.execution.tasks import TaskStore, identity
-from ipss_bench.report.painter import Draw, draw_here
+from ipss_bench.report.background import Draw, draw_here
 from ipss_bench.results.destination import claimed
 from ipss_bench.results.folder import Results
 from ipss_bench.results.record import FORMAT_VERSION
