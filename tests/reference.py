@@ -311,14 +311,16 @@ class Recommender:
     def predict(self, user, item, k):
         """The prediction, and whether it had a neighbour."""
         found = self.score(user, item, k)
-        return settled(self.t, found[0] if found else self.fallback(user, item), self.step), bool(found)
+        return clip_and_round(self.t, found[0] if found else self.fallback(user, item), self.step), bool(
+            found
+        )
 
     def top(self, user, candidates, k, kind):
         scores = {item: found for item in candidates if (found := self.score(user, item, k, kind))}
         return sorted(scores, key=lambda item: (-scores[item][0], -scores[item][1], self.place[item]))
 
 
-def settled(t, raw, step):
+def clip_and_round(t, raw, step):
     value = min(max(single(raw), t.low), t.high)
     if not step:
         return value

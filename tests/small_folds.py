@@ -30,23 +30,23 @@ def frame(ratings):
 
 class SmallFold:
     def __init__(self, ratings, scale, seed=0):
-        chance = random.Random(seed)
+        rng = random.Random(seed)
         pairs = sorted(ratings)
         # The last user and item are tested only, so that the training ratings do not know them.
         user, item = (max(side) for side in zip(*pairs, strict=True))
-        tested = {pair for pair in pairs if chance.random() < 0.25 or pair[0] == user or pair[1] == item}
+        tested = {pair for pair in pairs if rng.random() < 0.25 or pair[0] == user or pair[1] == item}
         self.train = {pair: ratings[pair] for pair in pairs if pair not in tested}
         self.test = {pair: ratings[pair] for pair in pairs if pair in tested}
         self.scale, self.items = list(scale), {item for _, item in pairs}
 
     @classmethod
     def random(cls, kind, seed, users=24, items=18):
-        chance, levels = random.Random(f"{kind} {seed}"), LEVELS[kind]
+        rng, levels = random.Random(f"{kind} {seed}"), LEVELS[kind]
         ratings = {
-            (user, item): chance.choice(levels)
+            (user, item): rng.choice(levels)
             for user in range(users)
             for item in range(items)
-            if chance.random() < 0.1 + 0.7 * (user % 5) / 4 * (item % 7) / 6
+            if rng.random() < 0.1 + 0.7 * (user % 5) / 4 * (item % 7) / 6
         }
         return cls(ratings, (levels[0], levels[-1]), seed)
 

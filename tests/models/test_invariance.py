@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import ipss_bench as ib
-from ipss_bench.similarity.rows import Rows
+from ipss_bench.similarity.sources.coraters import CoraterSource
 from tests import reference
 from tests.small_folds import SmallFold, frame
 
@@ -42,7 +42,9 @@ def rows():
 @pytest.fixture(scope="module", params=PREDICTORS, ids=["paper", "other"])
 def experiment(request, rows):
     config = {"dataset": rows, "split": {"folds": 2}, "measures": MEASURES, "predictor": request.param}
-    with mock.patch.object(Rows, "_mirrored", autospec=True, side_effect=Rows._mirrored) as mirrored:
+    with mock.patch.object(
+        CoraterSource, "_mirrored", autospec=True, side_effect=CoraterSource._mirrored
+    ) as mirrored:
         files = ib.run(config, jobs=1).csv_files()
     assert mirrored.called, "the ratings are too sparse to be mirrored"
     return config, files

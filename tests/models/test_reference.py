@@ -27,13 +27,13 @@ OTHER_PARAMETERS = [
     ("rp3beta", {"alpha": 0.7, "beta": 0}),
     ("pearson_baseline", {"shrinkage": 0}),
 ]
-VARIANTS = [(name, {}) for name in MEASURES] + OTHER_PARAMETERS
+VARIANTS = [(name, {}) for name in reference.MEASURES] + OTHER_PARAMETERS
 VARIANTS += [
     (name, {parameter: value})
-    for name, measure in MEASURES.items()
-    for parameter, values in measure.readings().items()
+    for name in reference.MEASURES
+    for parameter, values in MEASURES[name].readings().items()
     for value in values
-    if value != measure.params[parameter]
+    if value != MEASURES[name].params[parameter]
 ]
 OPTIONS = {
     "predictor": {
@@ -86,11 +86,11 @@ def assert_options_agree(fold, name, predictor, ranking, adjustment, errors):
     fold.assert_tables(results, name, sims, **options)
 
 
-def drawn_options(fold, turn, chance):
+def drawn_options(fold, turn, rng):
     """The first turns take every value of every option in order, and later ones mix them at random."""
 
     def pick(values):
-        return values[turn % len(values)] if turn < 5 else chance.choice(values)
+        return values[turn % len(values)] if turn < 5 else rng.choice(values)
 
     drawn = {group: {key: pick(values) for key, values in keys.items()} for group, keys in OPTIONS.items()}
     drawn["ranking"]["relevant"] = pick([None, sum(fold.scale) / 2])
@@ -107,9 +107,9 @@ def test_options_on_real_ratings(folds, data, turn):
 @pytest.mark.parametrize("kind", LEVELS)
 @pytest.mark.parametrize("turn", range(12))
 def test_options_on_random_ratings(kind, turn):
-    fold, chance = SmallFold.random(kind, turn), random.Random(f"{kind} {turn}")
-    name = chance.choice(["cc", "pcc", "acc", "cpcc", "jaccard", "ipss", "rp3beta"])
-    assert_options_agree(fold, name, **drawn_options(fold, turn, chance))
+    fold, rng = SmallFold.random(kind, turn), random.Random(f"{kind} {turn}")
+    name = rng.choice(["cc", "pcc", "acc", "cpcc", "jaccard", "ipss", "rp3beta"])
+    assert_options_agree(fold, name, **drawn_options(fold, turn, rng))
 
 
 @pytest.mark.parametrize("data", [*REAL, "signed"])
@@ -138,7 +138,7 @@ def test_item_knn_gives_the_reference_answers_and_those_of_a_run(folds, data, tu
 @pytest.mark.parametrize(
     ("step", "ranking"), [(None, {}), (1, {"candidates": "test"}), (0.5, {"relevant": -4, "users": 9})]
 )
-def test_sanity_rows(folds, data, step, ranking):
+def test_baselines(folds, data, step, ranking):
     fold = folds(data)
     t, tables = (
         fold.training,
@@ -146,7 +146,7 @@ def test_sanity_rows(folds, data, step, ranking):
     )
 
     def bias(user, item):
-        return reference.settled(t, t.bias_model(user, item), step), True
+        return reference.clip_and_round(t, t.bias_model(user, item), step), True
 
     lists = reference.list_quality(
         t, fold.test, lambda _, items: reference.most_popular(t, items), NS, **ranking

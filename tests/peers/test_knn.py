@@ -12,7 +12,7 @@ from benchmarks.datasets import by_position
 from ipss_bench.config.plan import make_plan
 from ipss_bench.data.training import Training
 from ipss_bench.similarity.measures import MEASURES
-from ipss_bench.similarity.rows import Rows
+from ipss_bench.similarity.sources import make_source
 from ipss_bench.util.threads import Threads
 from tests.conftest import ROOT, missing
 
@@ -37,7 +37,7 @@ def adapter(peer):
 
 def our_matrix(train, measure, **params):
     matrix = np.zeros((len(train.item_ids),) * 2)
-    for block in Rows(Training(train), MEASURES[measure], params, Threads()).blocks():
+    for block in make_source(Training(train), MEASURES[measure], params, Threads()).blocks():
         columns = np.broadcast_to(block.columns, block.values.shape)
         for item, others, values, length in zip(
             block.items, columns, block.values, block.lengths, strict=True

@@ -1,6 +1,6 @@
 """One pass over a similarity's rows, which feeds every prediction and list that is wanted from it."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,19 +11,17 @@ from ipss_bench.errors import InputError, nearest
 from ipss_bench.models.knn.neighbours import Neighbours, order_neighbours
 from ipss_bench.models.knn.predictions import Predictions
 from ipss_bench.models.knn.rules import Rule, make_rule
-from ipss_bench.models.knn.settings import Adjustment, Ordering, Predictor
+from ipss_bench.models.knn.settings import Adjustment, Ordering, Scoring
 from ipss_bench.models.knn.tiles import Tiler
 from ipss_bench.models.knn.top_n import TopLists
 from ipss_bench.similarity.measure import Measure, Value
-from ipss_bench.similarity.rows import Block, Rows, row_capacity
+from ipss_bench.similarity.sources import Block, make_source
 from ipss_bench.util.threads import Threads
 from ipss_bench.util.validation import validated
 
 # Similarities are kept for reuse while they have at most this many entries, and computed again beyond it.
 KEPT_ENTRIES = 1 << 26
 _TYPICAL_ITEMS, _TYPICAL_NEIGHBOURS = 32, 10
-
-Consumer = Predictions | TopLists
 
 
 class Similarity(NamedTuple):
@@ -56,10 +54,6 @@ class Similarity(NamedTuple):
         }
 
 
-def fits_in_memory(training: Training) -> bool:
-    return row_capacity(training).sum() <= KEPT_ENTRIES
-
-
 class Engine:
     """A measure with its parameters on one training set. Adjustments and predictors all share its rows."""
 
@@ -67,34 +61,40 @@ class Engine:
         self, training: Training, similarity: Similarity, threads: Threads, counts: bool, keep: bool = False
     ) -> None:
         self.training, self.threads = training, threads
-        self._rows = Rows(training, similarity.measure, dict(similarity.params), threads, counts)
-        self._kept = list(self._rows.blocks()) if keep and fits_in_memory(training) else None
+        self._source = make_source(training, similarity.measure, dict(similarity.params), threads, counts)
+        self.fits_in_memory = self._source.capacity.sum() <= KEPT_ENTRIES
+        self._kept = list(self._source.blocks()) if keep and self.fits_in_memory else None
         self._units: dict[Adjustment, float] = {}
 
     def neighbours(self, ordering: Ordering, items: np.ndarray | None = None) -> Iterator[Neighbours]:
         """The lists of at least these items; by default, of all."""
         return (self._ordered(block, ordering) for block in self._blocks(items))
 
-    def neighbours_among(self, ordering: Ordering, items: np.ndarray) -> list[Neighbours]:
-        """Every item's neighbours among these sorted items, or nothing if the whole lists cost less."""
-        block = self._rows.columns(items)
-        return [] if block is None else [self._ordered(block, ordering)]
+    def rule(self, scoring: Scoring) -> Rule:
+        damping = scoring.damping and scoring.damping * self._typical_similarity(scoring.ordering.adjustment)
+        return make_rule(self.training, scoring.rule, damping)
 
-    def rule(self, predictor: Predictor, adjustment: Adjustment) -> Rule:
-        damping = predictor.damping and predictor.damping * self._typical_similarity(adjustment)
-        return make_rule(self.training, predictor.rule, damping)
-
-    def serve(self, consumers: Mapping[Ordering, Sequence[Consumer]]) -> None:
-        everyone = [consumer for group in consumers.values() for consumer in group]
-        wanted = [consumer.items for consumer in everyone if isinstance(consumer, Predictions)]
-        items = np.unique(np.concatenate(wanted)) if len(wanted) == len(everyone) else None
-        tiler = Tiler(self.training.item_count, self.threads)
-        for block in self._blocks(items):
-            for ordering, group in consumers.items():
-                feed(self._ordered(block, ordering), group, tiler, self.threads)
+    def serve(self, predictions: Collection[Predictions], lists: Collection[TopLists]) -> None:
+        items = (
+            None
+            if lists
+            else np.unique(np.concatenate([each.items for each in predictions] or [[]])).astype(int)
+        )
+        tiler, orderings = (
+            Tiler(self.training.item_count, self.threads),
+            {each.ordering for each in (*predictions, *lists)},
+        )
+        for block, ordering in ((block, each) for block in self._blocks(items) for each in orderings):
+            neighbours = self._ordered(block, ordering)
+            for prediction in (each for each in predictions if each.ordering == ordering):
+                prediction.consume(neighbours, self.threads)
+            if tops := [each for each in lists if each.ordering == ordering]:
+                for tiles in tiler.tiled(neighbours):
+                    for top in tops:
+                        top.consume(tiles, self.threads)
 
     def _blocks(self, items: np.ndarray | None) -> Iterable[Block]:
-        return self._kept if self._kept is not None else self._rows.blocks(items)
+        return self._kept if self._kept is not None else self._source.blocks(items)
 
     def _ordered(self, block: Block, ordering: Ordering) -> Neighbours:
         return order_neighbours(block, ordering, self.training.item_count, self.threads)
@@ -112,18 +112,4 @@ class Engine:
         counts = self.training.items["count"]
         order = np.argsort(counts, kind="stable")
         marks = (np.arange(_TYPICAL_ITEMS) + 0.5) * counts.sum() / _TYPICAL_ITEMS
-        return list(
-            self._rows.blocks(
-                np.unique(order[np.searchsorted(np.cumsum(counts[order]), marks)]), mirror=False
-            )
-        )
-
-
-def feed(neighbours: Neighbours, consumers: Sequence[Consumer], tiler: Tiler, threads: Threads) -> None:
-    for consumer in consumers:
-        if isinstance(consumer, Predictions):
-            consumer.consume(neighbours, threads)
-    if lists := [consumer for consumer in consumers if isinstance(consumer, TopLists)]:
-        for rows, tiles in tiler.tiled(neighbours):
-            for top in lists:
-                top.consume(tiles, rows, threads)
+        return list(self._source.rows(np.unique(order[np.searchsorted(np.cumsum(counts[order]), marks)])))

@@ -8,7 +8,7 @@ import numpy as np
 from ipss_bench.jit.kernels import kernel
 from ipss_bench.models.keys import ITEM_BITS, ITEM_MASK, PADDING, falling, values_of
 from ipss_bench.models.knn.settings import Ordering
-from ipss_bench.similarity.rows import Block
+from ipss_bench.similarity.sources import Block
 from ipss_bench.util.random import shuffled
 from ipss_bench.util.threads import Threads
 

@@ -10,6 +10,7 @@ from ipss_bench.jit.kernels import kernel, lowest_bit, prefetch
 from ipss_bench.models.keys import item_of, value_of
 from ipss_bench.models.knn.neighbours import Neighbours
 from ipss_bench.models.knn.rules import Rule, predicted
+from ipss_bench.models.knn.settings import Scoring
 from ipss_bench.models.predictions import Pairs
 from ipss_bench.util.threads import Threads
 
@@ -21,47 +22,39 @@ _PAIR_COST = 100
 class Predictions:
     """`raw[pair, column]` is the prediction at `ks[column]`, or NaN with no neighbour."""
 
-    def __init__(self, pairs: Pairs, rule: Rule, ks: Sequence[int], is_global: bool) -> None:
+    def __init__(self, pairs: Pairs, scoring: Scoring, rule: Rule, ks: Sequence[int]) -> None:
+        self.ordering = scoring.ordering
         self.raw = np.full((len(pairs.users), len(ks)), np.nan, np.float32)
         self._costs = pairs.ratings_by_item + _PAIR_COST * np.diff(pairs.by_item[0])
         self.items = np.flatnonzero(self._costs)
         wanted = unsigned(pairs.users), *pairs.by_item
-        self._given = *pairs.training.index[:3], *wanted, *rule, np.array(ks, np.int64), is_global
+        self._given = pairs.training.index[:3], wanted, rule, np.array(ks, np.int64), scoring.is_global
 
     def consume(self, neighbours: Neighbours, threads: Threads) -> None:
         def predict(rows: slice) -> None:
             item_count, width = len(self._costs), neighbours.keys.shape[1]
             rank_of, marks = np.full(item_count, _UNRANKED), np.zeros(width // 64 + 1, np.uint64)
             scratch = rank_of, marks, *np.empty((3, item_count + 1), np.uint32)
-            _predict(*neighbours.part(rows), *self._given, self.raw, *scratch)
+            _predict(neighbours.part(rows), *self._given, self.raw, scratch)
 
         threads.spread(predict, self._costs[neighbours.items])
 
 
 @kernel
 def _predict(
-    targets: np.ndarray,
-    keys: np.ndarray,
-    lengths: np.ndarray,
-    user_start: np.ndarray,
-    item: np.ndarray,
-    value: np.ndarray,
-    users: np.ndarray,
-    pair_start: np.ndarray,
-    pair_order: np.ndarray,
-    user_base: np.ndarray,
-    item_base: np.ndarray,
-    damping: float,
+    neighbours: Neighbours,
+    ratings: tuple,
+    wanted: tuple,
+    rule: Rule,
     ks: np.ndarray,
     is_global: bool,
     raw: np.ndarray,
-    rank_of: np.ndarray,
-    marks: np.ndarray,
-    place_of: np.ndarray,
-    ranks: np.ndarray,
-    nearby: np.ndarray,
+    scratch: tuple,
 ) -> None:
     """Marks the ranks of a user's items in a bitmap. Reading it back gives them in order, with no sort."""
+    (targets, keys, lengths), (user_start, item, value) = neighbours, ratings
+    (users, pair_start, pair_order), (user_base, item_base, damping) = wanted, rule
+    rank_of, marks, place_of, ranks, nearby = scratch
     most = min(ks[-1], keys.shape[1])
 
     for row in range(len(targets)):

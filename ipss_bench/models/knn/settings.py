@@ -39,6 +39,15 @@ class Ordering(NamedTuple):
     tie_seed: int | None
 
 
+class Scoring(NamedTuple):
+    """All that decides a raw prediction or a score, besides the measure and k."""
+
+    ordering: Ordering
+    is_global: bool
+    rule: str
+    damping: float
+
+
 class Predictor(Strict):
     neighbours: Literal["rated", "global"] = "rated"
     negatives: Literal["drop", "keep"] = "drop"
@@ -53,7 +62,8 @@ class Predictor(Strict):
     def chosen_fallback(self) -> Fallback:
         return self.fallback or _OWN_FALLBACK[self.rule]
 
-    def ordering(self, adjustment: Adjustment) -> Ordering:
-        return Ordering(
+    def scoring(self, adjustment: Adjustment) -> Scoring:
+        ordering = Ordering(
             adjustment, self.negatives == "keep", self.tie_seed if self.ties == "shuffle" else None
         )
+        return Scoring(ordering, self.neighbours == "global", self.rule, self.damping)

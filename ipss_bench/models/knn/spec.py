@@ -1,7 +1,7 @@
 """kNN with its settings. One pass over a similarity serves every k, score, rule and adjustment."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+import functools
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -12,15 +12,16 @@ from ipss_bench.data.training import Training
 from ipss_bench.errors import InputError, nearest
 from ipss_bench.models.base import Answer, Cache, Request, Settings, Space, Spec, Variant
 from ipss_bench.models.knn.cost import check_cost
-from ipss_bench.models.knn.engine import KEPT_ENTRIES, Consumer, Engine, Similarity
+from ipss_bench.models.knn.engine import KEPT_ENTRIES, Engine, Similarity
 from ipss_bench.models.knn.model import KnnModel
 from ipss_bench.models.knn.predictions import Predictions
-from ipss_bench.models.knn.settings import Adjustment, Ks, Ordering, Predictor, Score, Scores
+from ipss_bench.models.knn.settings import Adjustment, Ks, Predictor, Score, Scores, Scoring
 from ipss_bench.models.knn.top_n import TopLists
-from ipss_bench.models.predictions import Fallback
+from ipss_bench.models.predictions import Fallback, Pairs
+from ipss_bench.models.ranking import Candidates
 from ipss_bench.similarity.lookup import is_built_in
 from ipss_bench.similarity.probe import probe
-from ipss_bench.similarity.rows import BLOCK_ENTRIES, MIRROR_ENTRIES
+from ipss_bench.similarity.sources import BLOCK_ENTRIES, MIRROR_ENTRIES
 from ipss_bench.util.strict import Strict
 from ipss_bench.util.threads import Threads
 from ipss_bench.util.validation import validated
@@ -73,6 +74,10 @@ class KnnSpec(Spec):
     def group(self) -> Similarity:
         return Similarity(*self.similarity[:2])
 
+    @property
+    def scoring(self) -> Scoring:
+        return self.predictor.scoring(self.similarity.adjustment)
+
     def settings(self) -> Settings:
         common = {"k": self.ks[0], "score": self.scores[0], **dict(self.predictor)}
         return common | dict(self.similarity.adjustment) | self.similarity.settings()
@@ -114,58 +119,35 @@ class KnnSpec(Spec):
 
     def fit(self, train: Training, threads: Threads, keep: bool = True) -> KnnModel:
         """At the first k and score."""
-        return KnnModel(self.similarity, self.predictor, self.ks[0], self.scores[0], threads, keep).fit(train)
+        return KnnModel(train, self.similarity, self.scoring, self.ks[0], self.scores[0], threads, keep)
 
     def answer(
         self, requests: Sequence[Request], train: Training, threads: Threads, cache: Cache | None
     ) -> list[Answer]:
         specs: list[Any] = [request.spec for request in requests]
         engine = self._engine(specs, train, threads, cache)
-        # Rounding and the fallback come after the kernels, so requests that differ only there share them.
-        kernels = [
-            (spec.predictor.model_copy(update={"round": None, "fallback": None}), spec.similarity.adjustment)
-            for spec in specs
+
+        # Requests that differ only in rounding or the fallback share these.
+        @functools.cache
+        def predictions(scoring: Scoring, pairs: Pairs, ks: Ks) -> Predictions:
+            return Predictions(pairs, scoring, engine.rule(scoring), ks)
+
+        @functools.cache
+        def lists(scoring: Scoring, candidates: Candidates, scores: Scores, ks: Ks, n: int) -> TopLists:
+            return TopLists(candidates, scoring, engine.rule(scoring), scores, ks, n)
+
+        predicted = [
+            pairs and predictions(spec.scoring, pairs, spec.ks)
+            for spec, (_, pairs, _, _) in zip(specs, requests, strict=True)
         ]
-        to_predict: dict[Hashable, list[int]] = defaultdict(list)
-        to_rank: dict[Hashable, list[int]] = defaultdict(list)
-        for at, (_, pairs, candidates, n) in enumerate(requests):
-            if pairs is not None:
-                to_predict[kernels[at], pairs, specs[at].ks].append(at)
-            if candidates is not None:
-                to_rank[kernels[at], candidates, n, specs[at].list_ks].append(at)
-
-        consumers: dict[Ordering, list[Consumer]] = defaultdict(list)
-        predictions: dict[int, Predictions] = {}
-        lists: dict[int, tuple[TopLists, list[Score]]] = {}
-        for sharing, ranks in [
-            *((each, False) for each in to_predict.values()),
-            *((each, True) for each in to_rank.values()),
-        ]:
-            spec, (_, pairs, candidates, n) = specs[sharing[0]], requests[sharing[0]]
-            predictor, adjustment = kernels[sharing[0]]
-            rule, ordering = engine.rule(predictor, adjustment), predictor.ordering(adjustment)
-            is_global = predictor.neighbours == "global"
-            if ranks and candidates:
-                scores = list(dict.fromkeys(score for at in sharing for score in specs[at].scores))
-                top = TopLists(candidates, rule, scores, spec.list_ks, n, is_global, ordering.tie_seed)
-                consumers[ordering].append(top)
-                lists |= dict.fromkeys(sharing, (top, scores))
-            elif pairs:
-                consumers[ordering].append(made := Predictions(pairs, rule, spec.ks, is_global))
-                predictions |= dict.fromkeys(sharing, made)
-        engine.serve(consumers)
-
-        def listed(spec: KnnSpec, top: TopLists, scores: list[Score]) -> np.ndarray:
-            items = top.items()
-            items = items if [*spec.scores] == scores else items[:, [*map(scores.index, spec.scores)]]
-            return items.reshape(len(items), -1, items.shape[-1])
-
+        listed = [
+            candidates and lists(spec.scoring, candidates, spec.scores, spec.list_ks, n)
+            for spec, (_, _, candidates, n) in zip(specs, requests, strict=True)
+        ]
+        engine.serve({*filter(None, predicted)}, {*filter(None, listed)})
         return [
-            Answer(
-                predictions[at].raw if at in predictions else None,
-                listed(spec, *lists[at]) if at in lists else None,
-            )
-            for at, spec in enumerate(specs)
+            Answer(each and each.raw, top and top.items())
+            for each, top in zip(predicted, listed, strict=True)
         ]
 
     def _engine(self, specs: list[Self], train: Training, threads: Threads, cache: Cache | None) -> Engine:

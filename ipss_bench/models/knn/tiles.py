@@ -1,4 +1,4 @@
-"""Neighbour lists turned on their side: a tile says how every item stands with each of 64 targets."""
+"""Neighbour lists transposed into tiles: dense blocks of every item by 64 target items."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -10,7 +10,7 @@ from ipss_bench.jit.kernels import aligned_zeros, kernel
 from ipss_bench.jit.simd import LANES
 from ipss_bench.models.keys import item_of, value_of
 from ipss_bench.models.knn.neighbours import Neighbours
-from ipss_bench.similarity.rows import BLOCK_ENTRIES
+from ipss_bench.similarity.sources import BLOCK_ENTRIES
 from ipss_bench.util.threads import Threads
 
 _SCATTER_COST = 2
@@ -20,9 +20,7 @@ _WIPE_BELOW = 16
 class Tiles(NamedTuple):
     targets: np.ndarray  # [tile, lane]
     lengths: np.ndarray  # [tile, lane]: how many neighbours the target has
-    priority: (
-        np.ndarray
-    )  # [tile, item, lane]: the target's length for its strongest neighbour, down to 1, else 0
+    priority: np.ndarray  # [tile, item, lane]: from the target's length for its strongest down to 1, else 0
     weight: np.ndarray  # [tile, item, lane]: the similarity
     own_lane: np.ndarray  # [tile, item]: the bit of the lane whose target this item is
 
@@ -43,9 +41,7 @@ class Tiles(NamedTuple):
 
     def fill(self, neighbours: Neighbours, threads: Threads, erase: bool = False) -> None:
         def scatter(tiles: slice) -> None:
-            _scatter(
-                *neighbours.part(slice(tiles.start * LANES, tiles.stop * LANES)), *self.part(tiles), erase
-            )
+            _scatter(neighbours.part(slice(tiles.start * LANES, tiles.stop * LANES)), self.part(tiles), erase)
 
         entries = np.add.reduceat(neighbours.lengths, np.arange(0, len(neighbours.items), LANES))
         threads.spread(scatter, entries * _SCATTER_COST)
@@ -66,13 +62,13 @@ class Tiler:
     def _buffer(self) -> Tiles:
         return Tiles.blank(self._count, self._item_count)
 
-    def tiled(self, neighbours: Neighbours) -> Iterator[tuple[Neighbours, Tiles]]:
-        """Each lot is valid until the next is asked for."""
+    def tiled(self, neighbours: Neighbours) -> Iterator[Tiles]:
+        """Each batch is valid until the next is asked for."""
         for first in range(0, len(neighbours.items), self._count * LANES):
             rows = neighbours.part(slice(first, first + self._count * LANES))
             tiles = self._buffer.part(slice(tile_count(len(rows.items))))
             tiles.fill(rows, self._threads)
-            yield rows, tiles
+            yield tiles
             if rows.lengths.sum() * _WIPE_BELOW < tiles.weight.size:
                 tiles.fill(rows, self._threads, erase=True)
             else:
@@ -81,17 +77,8 @@ class Tiler:
 
 
 @kernel
-def _scatter(
-    items: np.ndarray,
-    keys: np.ndarray,
-    lengths: np.ndarray,
-    targets: np.ndarray,
-    tile_lengths: np.ndarray,
-    priority: np.ndarray,
-    weight: np.ndarray,
-    own_lane: np.ndarray,
-    erase: bool,
-) -> None:
+def _scatter(neighbours: Neighbours, tiles: Tiles, erase: bool) -> None:
+    (items, keys, lengths), (targets, tile_lengths, priority, weight, own_lane) = neighbours, tiles
     for row in range(len(items)):
         tile, lane, length = np.uint64(row // LANES), np.uint64(row % LANES), lengths[row]
         targets[tile, lane], tile_lengths[tile, lane] = items[row], 0 if erase else length

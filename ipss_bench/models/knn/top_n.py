@@ -5,14 +5,13 @@ from typing import Any, get_args
 
 import numpy as np
 
-from ipss_bench.data.training import spans
 from ipss_bench.jit import simd as v
-from ipss_bench.jit.kernels import aligned_zeros, helper, kernel, lowest_bit, prefetch
+from ipss_bench.jit.kernels import aligned_zeros, helper, kernel, lowest_bit
 from ipss_bench.models.keys import falling, value_of, values_of
 from ipss_bench.models.knn.cutoff import MOST_SORTED, cutoff_by_counting, cutoff_by_sorting
-from ipss_bench.models.knn.neighbours import Neighbours, tie_order
+from ipss_bench.models.knn.neighbours import tie_order
 from ipss_bench.models.knn.rules import Rule
-from ipss_bench.models.knn.settings import Score
+from ipss_bench.models.knn.settings import Score, Scoring
 from ipss_bench.models.knn.tiles import Tiles, tile_count
 from ipss_bench.models.ranking import Candidates
 from ipss_bench.util.threads import Threads
@@ -23,75 +22,50 @@ _LEAST_WEIGHT = float(np.finfo(np.float64).tiny)
 _RATING_COST, _USER_COST = 10, 200
 
 
-def _users_reached(candidates: Candidates, neighbours: Neighbours | None) -> np.ndarray:
-    """The indices of the users who may have rated one of these neighbours: on sparse data, very few."""
-    training, users = candidates.training, candidates.users
-    if neighbours is None or neighbours.lengths.sum() > len(users):
-        return np.arange(len(users))
-    items = np.unique(neighbours.strongest(None)[1])
-    first, counts = training.index.item_start[items], training.items["count"][items]
-    if counts.sum() > len(users):
-        return np.arange(len(users))
-    raters = training.index.rater[spans(first, counts)]
-    found = np.searchsorted(users, raters).clip(max=len(users) - 1)
-    return np.unique(found[users[found] == raters])
-
-
 class TopLists:
     """The best `n` items for each user, score and k."""
 
     def __init__(
         self,
         candidates: Candidates,
+        scoring: Scoring,
         rule: Rule,
         scores: Sequence[Score],
         ks: Sequence[int],
         n: int,
-        is_global: bool,
-        tie_seed: int | None,
     ) -> None:
-        training, self._candidates = candidates.training, candidates
+        training, self.ordering = candidates.training, scoring.ordering
         self._costs = training.users["count"][candidates.users] * _RATING_COST + _USER_COST
         self._n = min(n, training.item_count)
-        shape = len(candidates.users), len(scores), len(ks), tile_count(self._n) * v.LANES
+        shape = len(candidates.users), len(scores) * len(ks), tile_count(self._n) * v.LANES
         # A key is the score above the sum of weights, and the best comes first.
         self._keys, self._ties = aligned_zeros(shape, np.uint64), aligned_zeros(shape, np.uint32)
         self._keys.fill(_EMPTY)
-        self._by_ties, tie_place = tie_order(training.item_count, tie_seed)
+        self._by_ties, tie_place = tie_order(training.item_count, scoring.ordering.tie_seed)
         kinds = np.array([get_args(Score).index(score) for score in scores])
-        has_bases = "prediction" in scores and bool(rule.user_base.any() or rule.item_base.any())
-        sizes = np.minimum(ks, training.item_count)
-        self._given: tuple[Any, ...] = (
-            candidates.users,
-            *training.index[:3],
-            *candidates.mask,
-            candidates.restricted,
-            *rule,
-            has_bases,
-        )
-        self._given += (
-            kinds,
-            sizes,
-            is_global,
-            tie_place,
-            self._keys.reshape(-1),
-            self._ties.reshape(-1),
-            self._n,
+        has_bases = "prediction" in scores and scoring.rule != "weighted_mean"
+        self._given = (
+            (candidates.users, *training.index[:3], *candidates.mask, candidates.restricted),
+            (*rule, has_bases, kinds, np.minimum(ks, training.item_count), scoring.is_global),
+            (self._keys.reshape(-1), self._ties.reshape(-1), tie_place, self._n),
         )
 
-    def consume(self, tiles: Tiles, neighbours: Neighbours | None, threads: Threads) -> None:
-        seats = _users_reached(self._candidates, neighbours)
-        costs = self._costs[seats] * len(tiles.targets)
-
+    def consume(self, tiles: Tiles, threads: Threads) -> None:
         def rank(part: slice) -> None:
             best = aligned_zeros((MOST_SORTED, v.LANES), tiles.priority.dtype.type)
             lanes = np.empty(v.LANES), np.empty((2, v.LANES), np.float32)
-            _rank(seats[part], *tiles, *self._given, *lanes, best, np.empty(tiles.weight.shape[1], np.uint32))
+            _rank(
+                part.start,
+                part.stop,
+                tiles,
+                *self._given,
+                (*lanes, best, np.empty(tiles.weight.shape[1], np.uint32)),
+            )
 
-        threads.spread(rank, costs)
+        threads.spread(rank, self._costs * len(tiles.targets))
 
     def items(self) -> np.ndarray:
-        """By user, score, k and place, with -1 after the end of a short list."""
+        """By user, variant and place, with -1 after the end of a short list."""
         items = self._by_ties.view(np.int32)[self._ties[..., : self._n]]
         items[self._keys[..., : self._n] == _EMPTY] = -1
         return items
@@ -120,36 +94,13 @@ def _insert(keys: np.ndarray, ties: np.ndarray, first: int, last: int, key: Any,
 
 @kernel
 def _rank(
-    seats: np.ndarray,
-    targets: np.ndarray,
-    lengths: np.ndarray,
-    priority: np.ndarray,
-    weight: np.ndarray,
-    own_lane: np.ndarray,
-    users: np.ndarray,
-    user_start: np.ndarray,
-    item: np.ndarray,
-    value: np.ndarray,
-    gate_start: np.ndarray,
-    gate_item: np.ndarray,
-    restricted: bool,
-    user_base: np.ndarray,
-    item_base: np.ndarray,
-    damping: float,
-    has_bases: bool,
-    kinds: np.ndarray,
-    ks: np.ndarray,
-    is_global: bool,
-    tie_place: np.ndarray,
-    keys: np.ndarray,
-    ties: np.ndarray,
-    n: int,
-    target_base: np.ndarray,
-    scratch: np.ndarray,
-    best: np.ndarray,
-    places: np.ndarray,
+    first_row: int, last_row: int, tiles: Tiles, profiles: tuple, method: tuple, lists: tuple, room: tuple
 ) -> None:
     """A user's k nearest are the rated items whose priority reaches a cutoff."""
+    targets, lengths, priority, weight, own_lane = tiles
+    users, user_start, item, value, mask_start, mask_item, restricted = profiles
+    user_base, item_base, damping, has_bases, kinds, ks, is_global = method
+    (keys, ties, tie_place, n), (target_base, scratch, best, places) = lists, room
     list_rows = (n + v.LANES - 1) // v.LANES
     for tile in range(len(targets)):
         offset, top_bit = tile * len(item_base), np.int64(1)
@@ -157,19 +108,11 @@ def _rank(
             target_base[lane] = item_base[targets[tile, lane]]
             while top_bit * 2 <= lengths[tile, lane]:
                 top_bit *= 2
-        for seat in seats:
-            u, gated = users[seat], _NONE
-            for place in range(np.uint64(gate_start[u]), np.uint64(gate_start[u + 1])):
-                gated |= own_lane[tile, gate_item[place]]
+        for row in range(first_row, last_row):
+            u, masked = users[row], _NONE
+            for place in range(np.uint64(mask_start[u]), np.uint64(mask_start[u + 1])):
+                masked |= own_lane[tile, mask_item[place]]
             first, rated = np.uint64(user_start[u]), item[user_start[u] : user_start[u + 1]]
-
-            if len(seats) == 1:  # no other user brings the tiles into the cache
-                for j in rated:
-                    for lane in range(0, v.LANES, 16):
-                        prefetch(weight, (offset + j) * v.LANES + lane)
-                    for lane in range(0, v.LANES, 32):
-                        prefetch(priority, (offset + len(item_base) + j) * v.LANES + lane)
-                    prefetch(own_lane, offset + len(item_base) + j)
 
             for column in range(len(ks)):
                 k, cutoff = ks[column], v.zeros(priority)
@@ -212,11 +155,11 @@ def _rank(
                     if kinds[kind] == _PREDICTION:
                         base = v.add(v.load(target_base, 0), user_base[u])
                         score = v.add(base, v.divide(total, v.add(weights, damping)))
-                    start = ((seat * len(kinds) + kind) * len(ks) + column) * list_rows
+                    start = ((row * len(kinds) + kind) * len(ks) + column) * list_rows
                     last = np.uint64(start * v.LANES + n - 1)
                     worst = -np.inf if keys[last] == _EMPTY else value_of(keys[last])
                     entrants = v.bits_of(v.at_least(v.narrow(score), worst)) & (
-                        gated if restricted else ~gated
+                        masked if restricted else ~masked
                     )
                     if entrants:
                         entrants &= v.bits_of(v.at_least(weights, _LEAST_WEIGHT))
