@@ -1,4 +1,4 @@
-"""Test any item-item similarity on any ratings."""
+"""Compare similarity measures and recommenders on any ratings, and recommend with the best."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -31,3 +31,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'ipss_bench' has no attribute {name!r}")
     return getattr(import_module(f"ipss_bench.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

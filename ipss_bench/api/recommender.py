@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import PositiveInt
 
 from ipss_bench.api.default import best_spec
 from ipss_bench.api.empty import undefined_measure, without_lists
@@ -24,16 +23,10 @@ from ipss_bench.models.ranking import Candidates, top_items
 from ipss_bench.similarity.lookup import find_measure
 from ipss_bench.similarity.measure import Measure
 from ipss_bench.util.log import note
-from ipss_bench.util.strict import Strict
 from ipss_bench.util.threads import Threads
-from ipss_bench.util.validation import validated
 
 # The methods that cover everything yield tables of about this many cells, to keep memory bounded.
 _CELLS_AT_ONCE = 1 << 22
-
-
-class _Jobs(Strict):
-    jobs: PositiveInt | None = None
 
 
 class ItemKNN:
@@ -51,9 +44,10 @@ class ItemKNN:
         k: int | None = None,
         *,
         precompute: bool = True,
+        jobs: int | None = None,
         **settings: Any,
     ) -> None:
-        self._threads = Threads(validated(_Jobs, {"jobs": settings.pop("jobs", None)}).jobs)
+        self._threads = Threads(None if jobs is None else _positive(jobs, "jobs"))
         self._settings, self._precompute = settings if k is None else {**settings, "k": k}, precompute
         self._label, found = find_measure(measure or "cosine", Path())
         spec = KnnSpec(Similarity(found).changed({})).changed(self._settings)
@@ -77,9 +71,7 @@ class ItemKNN:
     def predictions(self, users: Any, items: Any) -> pd.DataFrame:
         """`predict` as a table that also says which rows are fallbacks."""
         values, is_fallback = self._predicted(users, items)
-        users, items = (
-            np.broadcast_to(np.asarray(ids, object).ravel(), values.shape) for ids in (users, items)
-        )
+        users, items = (np.resize(np.asarray(ids, object), len(values)) for ids in (users, items))
         return pd.DataFrame({"user": users, "item": items, "prediction": values, "fallback": is_fallback})
 
     def predict_all(self, wide: bool = False) -> Iterator[pd.DataFrame]:
@@ -99,9 +91,7 @@ class ItemKNN:
 
     def recommend(self, user: Any, n: int = 10, reasons: int = 3) -> pd.DataFrame:
         """The user's best unrated items. `because` names up to `reasons` rated items that led to each."""
-        return pd.DataFrame(
-            self._lists(_known(self._data.ratings.user_ids, user, "user"), n, reasons)[2], copy=False
-        )
+        return pd.DataFrame(self._lists(_known(self._data.ratings.user_ids, user, "user"), n, reasons)[2])
 
     def recommend_all(self, n: int = 10, reasons: int = 3) -> pd.DataFrame:
         """Every user's list."""
@@ -158,9 +148,7 @@ class ItemKNN:
         ratings = self._data.ratings
         user, item = positions(ratings.user_ids, users), positions(ratings.item_ids, items)
         if len(user) != len(item) and 1 not in (len(user), len(item)):
-            raise InputError(
-                f"predict needs an item for each user, but got {len(user)} users and {len(item)} items."
-            )
+            raise InputError(f"give an item for each user, not {len(user)} users and {len(item)} items.")
         user, item = np.broadcast_arrays(user, item)
         known, size = (user >= 0) & (item >= 0), np.int64(len(ratings.item_ids))
         if fitted := np.isin((user * size + item)[known], ratings.user * size + ratings.item).sum():
@@ -217,15 +205,13 @@ def _known(ids: pd.Index, asked: Any, kind: str) -> np.ndarray:
     if len(position) != 1:
         raise InputError(f"give one {kind}, not {len(position)}.")
     if position[0] < 0:
-        raise InputError(
-            f"the ratings have no {kind} '{asked}'. Their {kind} ids run from {ids[0]} to {ids[-1]}."
-        )
+        raise InputError(f"the ratings have no {kind} '{asked}'. Their ids run from {ids[0]} to {ids[-1]}.")
     return position
 
 
-def _positive(n: Any) -> int:
+def _positive(n: Any, name: str = "n") -> int:
     if not isinstance(n, int | np.integer) or n < 1:
-        raise InputError(f"n must be a whole number from 1, not {n!r}.")
+        raise InputError(f"{name} must be a whole number from 1, not {n!r}.")
     return int(n)
 
 

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ipss_bench.report.means import printable
+from ipss_bench.errors import printable
 from ipss_bench.util.spreadsheet import csv_text
 
 _DIGITS = 7  # all that a float32 holds
@@ -32,7 +32,5 @@ def _print_aligned(table: pd.DataFrame) -> None:
         table = table.drop(columns="because").rename(columns={"because_titles": "because"})
     aligned = Table(*(Text(printable(name)) for name in table.columns), box=None)  # type: ignore[arg-type]
     for row in table.itertuples(index=False):
-        aligned.add_row(
-            *(Text(f"{cell:.4g}" if isinstance(cell, float) else printable(cell)) for cell in row)
-        )
+        aligned.add_row(*(Text(f"{v:.4g}" if isinstance(v, float) else printable(v)) for v in row))
     Console().print(aligned)

@@ -15,9 +15,7 @@ commands = typer.Typer()
 
 MeasureOption = Annotated[
     str | None,
-    typer.Option(
-        metavar="NAME", help="A built-in measure or file.py:name. Default: what wins on validation."
-    ),
+    typer.Option(metavar="NAME", help="A built-in measure or file.py:name. Default: the best on validation."),
 ]
 KOption = Annotated[
     int | None, typer.Option("--k", "-k", min=1, metavar="K", help="Neighbours. A named measure uses 10.")
@@ -34,26 +32,21 @@ SetOption = Annotated[
 
 
 def _fit(
-    source: str,
-    measure: str | None,
-    k: int | None,
-    columns: str | None,
-    scale: str | None,
-    assignments: list[str] | None,
-    precompute: bool = False,
+    source: str, columns: str | None, scale: str | None, typed: list[str] | None, **given: Any
 ) -> "ItemKNN":
+    """`--set` holds both the keys for reading the ratings and the model's settings."""
     from ipss_bench.api.recommender import ItemKNN
     from ipss_bench.data.options import ReadOptions
-    from ipss_bench.util.validation import parse_overrides
+    from ipss_bench.util.overrides import parse_overrides
 
-    for_reading = ("dataset", *ReadOptions.model_fields)
-    reading = [
-        text for text in assignments or [] if text.partition("=")[0].partition(".")[0].strip() in for_reading
-    ]
-    others = parse_overrides(text for text in assignments or [] if text not in reading)
-    settings: dict[str, Any] = {"measure": measure, "k": k, "precompute": precompute}
-    model = ItemKNN(**settings | {key.removeprefix("predictor."): value for key, value in others.items()})
-    return model.fit(load_from_command_line(source, columns, scale, reading))
+    reading, settings = [], {"precompute": False} | given
+    for text in typed or []:
+        [(key, value)] = parse_overrides([text]).items()
+        if key.partition(".")[0] in ("dataset", *ReadOptions.model_fields):
+            reading.append(text)
+        else:
+            settings[key.removeprefix("predictor.")] = value
+    return ItemKNN(**settings).fit(load_from_command_line(source, columns, scale, reading))
 
 
 def _exactly_one(**options: object) -> None:
@@ -78,7 +71,7 @@ def recommend(
     from ipss_bench.cli.output import print_tables
 
     _exactly_one(user=user, all=everyone)
-    model = _fit(source, measure, k, columns, scale, assignments)
+    model = _fit(source, columns, scale, assignments, measure=measure, k=k)
     print_tables([model.recommend_all(n, reasons) if everyone else model.recommend(user, n, reasons)])
 
 
@@ -101,14 +94,11 @@ def similar(
     from ipss_bench.cli.output import print_tables
 
     _exactly_one(item=item, all=every_item, matrix=matrix)
-    model, n = _fit(source, measure, k, columns, scale, assignments), n or k or 10
-    print_tables(
-        model.similarity_matrix()
-        if matrix
-        else model.similar_all(n)
-        if every_item
-        else [model.similar(item, n)]
-    )
+    model, n = _fit(source, columns, scale, assignments, measure=measure, k=k), n or k or 10
+    if item is None:
+        print_tables(model.similarity_matrix() if matrix else model.similar_all(n))
+    else:
+        print_tables([model.similar(item, n)])
 
 
 @commands.command()
@@ -130,12 +120,12 @@ def predict(
     """Predict ratings. A row with no neighbour or an unknown id is marked as a fallback."""
     from ipss_bench.cli.output import print_tables
     from ipss_bench.data.loading import read_pairs
-    from ipss_bench.util.validation import parse_overrides
+    from ipss_bench.util.overrides import parse_overrides
 
     _exactly_one(pairs=pairs, all=every_pair, matrix=matrix)
     try:
-        asked = read_pairs(pairs, **parse_overrides(pairs_assignments or [])) if pairs else None
+        asked = read_pairs(pairs, **parse_overrides(pairs_assignments)) if pairs else None
     except InputError as error:
         raise InputError(f"{error} Keys for the pairs file go after --set-pairs.") from None
-    model = _fit(source, measure, k, columns, scale, assignments, precompute=asked is None)
+    model = _fit(source, columns, scale, assignments, measure=measure, k=k, precompute=asked is None)
     print_tables([model.predictions(*asked)] if asked else model.predict_all(wide=matrix))
