@@ -34,9 +34,9 @@ def run(
     fresh: Fresh = False,
     scheduler: Scheduler = None,
 ) -> None:
-    from ipss_bench.report.painter import Painter, draw_here
+    from ipss_bench.report.background import draw_here, drawing_process
 
-    with nullcontext(draw_here) if jobs == 1 else Painter() as draw:
+    with nullcontext(draw_here) if jobs == 1 else drawing_process() as draw:
         from ipss_bench.execution.executor import Executor
         from ipss_bench.report.terminal import print_summary
         from ipss_bench.studies.audit.study import run_audit

@@ -10,14 +10,12 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from ipss_bench.errors import InputError
-from ipss_bench.results.record import FORMAT_VERSION, INFO_FILE, is_unchanged, read_info
+from ipss_bench.results.record import INFO_FILE, is_unchanged, read_info
 from ipss_bench.results.schema import OTHER, TABLES
 from ipss_bench.util.spreadsheet import csv_text, map_text, unguard
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-__all__ = ["FORMAT_VERSION", "INFO_FILE", "Results", "read_table"]
 
 _RERUN = "Run the experiment again with --force."
 

@@ -16,7 +16,7 @@ DIGITS = 4  # the decimals that tables show, and that ranks rest on
 _METRIC_GROUPS = {"ERRORS": ERROR_METRICS, "LISTS": LIST_METRICS}
 _TEXT = {
     *("measure", "against", "metric", "score", "group", "side", "choice", "user", "item"),
-    *("claim", "id", "kind", "verdict", "nearest", "settings"),
+    *("claim", "id", "kind", "verdict", "nearest", "variant", "settings"),
 }
 _TEST = "difference ci_low ci_high p_value p_holm"
 
@@ -63,6 +63,7 @@ TABLES = {
     "tuned": _keyed("measure fold", "ERRORS LISTS settings"),
     "audit": _keyed("choice value measure metric", "result rank"),
     "audit-claims": _keyed("claim id", "holds readings nearest paper measured"),
+    "audit-variants": _keyed("id variant", "measured holds"),
     "cold-start": _keyed("side kept measure", "ERRORS LISTS"),
     "cold-start-significance": Schema(
         f"side kept metric measure against k n {_TEST} score", "side kept metric measure against score k n"

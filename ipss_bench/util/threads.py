@@ -31,10 +31,13 @@ def ahead(values: Iterator[Value]) -> Iterator[Value]:
 
 class Threads:
     def __init__(self, jobs: int | None = None) -> None:
-        self.jobs = jobs or available_cores()
+        self._asked, self.jobs = jobs, jobs or available_cores()
         self._pool, self._process = Pool(self.jobs), os.getpid()
         self._callers: set[int] = set()
         self._stopped = False
+
+    def __reduce__(self) -> tuple[type, tuple[int | None]]:
+        return Threads, (self._asked,)
 
     @contextmanager
     def occupied(self) -> Iterator[None]:

@@ -8,7 +8,6 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from ipss_bench.errors import InputError, nearest
-from ipss_bench.util.overrides import parse_overrides  # noqa: F401
 from ipss_bench.util.strict import types_in
 
 Model = TypeVar("Model", bound=BaseModel)
