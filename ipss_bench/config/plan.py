@@ -31,6 +31,7 @@ class Plan:
     against: str
     file: Path | None
     overrides: Mapping[str, Any]
+    source: Any  # the file or mapping that the plan was made from
 
     @property
     def name(self) -> str:
@@ -85,9 +86,9 @@ class Plan:
     def split(self) -> splits.Split:
         """Loads the ratings, fetching them if need be, and splits them."""
         dataset, split = self.config.dataset, self.config.split
-        source, options = dataset.name or self._located(dataset.path), dataset.reading_options()
+        source, options = dataset.name or self.located(dataset.path), dataset.reading_options()
         if split.method == "given":
-            return splits.supplied(*load_given(source, self._located(split.test), **options))
+            return splits.supplied(*load_given(source, self.located(split.test), **options))
         ratings = load(source, **options)
         if split.method == "holdout":
             return splits.holdout(ratings, split.fraction, split.seed)
@@ -105,14 +106,17 @@ class Plan:
             "split": {key: _named(value) if key == "test" else value for key, value in split.items()},
             "measures": [entry.described() for entry in self.entries],
             "against": self.against,
-            **self.config.model_dump(mode="json", exclude={"dataset", "split", "measures", "against"}),
+            **self.config.model_dump(
+                mode="json", exclude={"dataset", "split", "measures", "against", "claims"}
+            ),
+            "claims": self.config.claims and _named(self.config.claims),
         }
 
     @property
     def source_name(self) -> str:
         return self.config.dataset.name or _named(self.config.dataset.path)
 
-    def _located(self, source: Any) -> Any:
+    def located(self, source: Any) -> Any:
         if not is_file_name(source) or not self.file:
             return source
         # A shell completes a path from where its user stands, not from the config.
@@ -140,7 +144,7 @@ def make_plan(
     try:
         config = validated(Config, overridden(settings, keys))
         entries = make_entries(config, file.parent if file else Path(), parameters)
-        plan = Plan(config, entries, _against(config.against, entries), file, overrides or {})
+        plan = Plan(config, entries, _against(config.against, entries), file, overrides or {}, source)
         if config.tune:
             _check_tuning([plan.tuner(entry) for entry in entries], config.tune)
     except InputError as error:

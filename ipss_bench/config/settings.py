@@ -117,6 +117,7 @@ class Config(Strict):
     ranking: Ranking | None = Ranking()
     tune: Tune | None = None
     cold_start: ColdStart | None = None
+    claims: Any = None
     memory_gib: PositiveFloat | None = None
 
     @model_validator(mode="after")
