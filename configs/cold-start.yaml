@@ -13,3 +13,5 @@ ranking:
   k: [10]
   n: [10]
   score: [weighted_sum]    # with one rating kept, a user's predictions are all equal
+  recall: pooled
+claims: cold-start-claims.yaml

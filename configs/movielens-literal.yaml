@@ -14,3 +14,5 @@ ranking:
   n: [5, 10, 15, 20, 25, 30, 35, 40, 45, 50]
   score: [prediction, weighted_sum]
   relevant: null      # every test rating counts as relevant
+  recall: pooled      # all hits over all test ratings, as the paper defines it
+claims: movielens-claims.yaml

@@ -7,12 +7,20 @@ from pathlib import Path
 import pandas as pd
 
 from ipss_bench import InputError, Results
-from ipss_bench.studies.claims.claims import MEASURES
-from ipss_bench.studies.claims.verdicts import DEPENDS, VERDICTS, across_protocols
+from ipss_bench.studies.claims.verdicts import DIRECTION_ONLY, REPRODUCED, VERDICTS
 from scripts.experiments import RECORD
 
 _NAMES = {"movielens": "MovieLens", "jester": "Jester", "cold-start": "Cold start"}
 _DIGITS = {"gap": 2, "cold start": 0}
+DEPENDS = "depends on the protocol"
+
+
+def across_protocols(verdicts: Iterable[str]) -> str:
+    """What can be said of a claim whichever protocol the paper used."""
+    found = set(verdicts)
+    if found == {REPRODUCED, DIRECTION_ONLY}:
+        return DIRECTION_ONLY
+    return found.pop() if len(found) == 1 else DEPENDS
 
 
 def _markdown(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
@@ -47,7 +55,7 @@ def _paper_table() -> str:
             cell(movielens, f"rmse-level-{measure}", 3),
             *(cell(claims, f"mae-gap-{measure}", 1) for claims in (movielens, jester)),
         ]
-        for measure in MEASURES
+        for measure in Results.read(RECORD / "movielens").info["labels"]
     ]
     header = [
         "k = 10",

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from ipss_bench import BenchError, Results, run
 from ipss_bench.studies.audit.study import run_audit
-from ipss_bench.studies.claims.protocols import PROTOCOLS
 
 ROOT = Path(__file__).parents[1]
 RECORD = Path("results", "recorded")
@@ -27,8 +26,8 @@ class Experiment(NamedTuple):
     def config(self) -> Path:
         return Path("configs", f"{self.stem}.yaml")
 
-    def conduct(self) -> Results:
-        """Computes everything from the ratings: with no folder, there are no finished cells to reuse."""
+    def compute(self) -> Results:
+        """Computes everything from the ratings: with no folder, there are no finished tasks to reuse."""
         if not self.is_audit:
             return run(self.config, overrides=self.overrides)
         results = run_audit(self.config, overrides=self.overrides)
@@ -36,7 +35,7 @@ class Experiment(NamedTuple):
         return Results(own, results.info)
 
 
-_LITERAL = {f"predictor.{key}": value for key, value in PROTOCOLS["movielens"]["literal"].items()}
+_LITERAL = {"predictor.neighbours": "global", "predictor.round": None}
 EXPERIMENTS = {
     **{stem: Experiment(stem) for name in FIGURES for stem in (name, f"{name}-literal")},
     "cold-start": Experiment("cold-start"),

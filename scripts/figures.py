@@ -15,7 +15,7 @@ def paper_figures(name: str, results: Results) -> dict[str, bytes]:
     return {
         file.replace(kind, figure): data
         for figure, kind in FIGURES[name].items()
-        for file, data in draw_figure(results, kind).items()
+        for file, data in draw_figure(results, kind, baselines=False).items()
     }
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ipss_bench import Results
 from ipss_bench.report.figures import draw_figure
-from ipss_bench.results.folder import INFO_FILE
+from ipss_bench.results.record import INFO_FILE
 from ipss_bench.util.atomic import write_files
 from scripts.documents import DOCUMENTS, refreshed
 from scripts.experiments import EXPERIMENTS, FIGURES, RECORD, in_checkout
@@ -20,7 +20,7 @@ def record(names: Sequence[str]) -> None:
     finished = {}
     for name in names:
         print(f"Running {name}", flush=True)
-        finished[name] = EXPERIMENTS[name].conduct()
+        finished[name] = EXPERIMENTS[name].compute()
     for name, results in finished.items():
         _write(name, results)
 

@@ -17,7 +17,7 @@ def reproduce(names: Sequence[str]) -> None:
     moved = []
     for name in names:
         with TemporaryDirectory() as folder:
-            write_files(Path(folder), EXPERIMENTS[name].conduct().csv_files())
+            write_files(Path(folder), EXPERIMENTS[name].compute().csv_files())
             lines, rows = differences(Path(folder), RECORD / name)
         if lines:
             moved.append(name)

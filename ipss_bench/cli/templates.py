@@ -1,5 +1,6 @@
 """The configs that `init` writes: the project's own `configs/`."""
 
+import re
 from pathlib import Path
 
 from ipss_bench.errors import InputError, nearest
@@ -12,21 +13,28 @@ def templates() -> dict[str, Path]:
     package = Path(__file__).parents[1]
     # A wheel carries them inside the package, and a checkout beside it.
     folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
-    return {path.stem: path for path in sorted(folder.rglob("*.yaml"))}
+    return {path.stem: path for path in sorted(folder.rglob("*.yaml")) if not path.stem.endswith("claims")}
 
 
 def write_template(name: str, folder: Path) -> dict[Path, bool]:
-    """Writes the config and the sample measure. Says of each whether it was written or was there already."""
+    """Writes the config, the files that it names and the sample measure. Says of each whether it is new."""
     known = templates()
     if name not in known:
+        hint = nearest(name, known, listing=False)
         raise InputError(
-            f"there is no template '{name}'. {nearest(name, known)} Choose from {', '.join(known)}."
+            f"there is no template '{name}'. {hint} Choose from {', '.join(known)}.".replace("  ", " ")
         )
+    config = known[name].read_text(encoding="utf-8")
+    named = re.findall(r"[\w./-]+\.(?:py|yaml)\b", re.sub("#.*", "", config))
+    # All of them land in one folder.
+    files = {known[name].name: re.sub(r"\.\./[\w-]+/", "", config).encode()}
+    for path in *(known[name].parent / each for each in named), known[DEFAULT].with_name(SAMPLE_MEASURE):
+        files[path.name] = path.read_bytes()
     written = {}
-    for source in known[name], known[DEFAULT].with_name(SAMPLE_MEASURE):
+    for file, content in files.items():
         try:
-            with (folder / source.name).open("xb") as target:
-                written[folder / source.name] = bool(target.write(source.read_bytes()))
+            with (folder / file).open("xb") as target:
+                written[folder / file] = bool(target.write(content))
         except FileExistsError:
-            written[folder / source.name] = False
+            written[folder / file] = False
     return written

@@ -1,9 +1,8 @@
 """The cold-start experiment: every measure on new items and new users, by how many ratings they have."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from math import nan
 
 import pandas as pd
 
@@ -13,113 +12,90 @@ from ipss_bench.evaluation.significance import LEVEL, significance
 from ipss_bench.evaluation.trials import evaluate
 from ipss_bench.execution.executor import Executor, only
 from ipss_bench.execution.tasks import Work
-from ipss_bench.report.means import ERRORS, loss, sanity_measure
-from ipss_bench.studies.claims import verdicts
-from ipss_bench.studies.claims.protocols import has_paper_measures
-from ipss_bench.studies.cold_start_split import among_new_items, newcomers
+from ipss_bench.metrics import METRICS
+from ipss_bench.results.schema import BASELINES
+from ipss_bench.results.tables import make_table
+from ipss_bench.studies.claims.file import Claims
+from ipss_bench.studies.claims.verdicts import claim_row, cold_start_verdict
+from ipss_bench.studies.cold_start_split import among_new_items, cold_start_plan, newcomers
 from ipss_bench.studies.comparison import Findings
+from ipss_bench.studies.numbers import metric_name
 from ipss_bench.studies.tables import FoldResults
 
-METRICS = ["mae", "rmse", "coverage", "recall"]
-_JUDGED = {"rmse": "RMSE", "recall": "recall"}
+_BASELINE_NAMES = {"errors": "the bias model", "lists": "plain popularity"}
 
 
-class _Outcome(NamedTuple):
-    """How the reference measure fares on one side, in one metric's mean over the counts kept."""
-
-    side: str
-    metric: str
-    wins: int
-    losses: int
-    rivals: int
-    loses_to_sanity: bool
-
-    @property
-    def name(self) -> str:
-        return _JUDGED[self.metric]
-
-    @property
-    def verdict(self) -> str:
-        return verdicts.cold_start_verdict(self.wins, self.losses, self.rivals)
-
-
-def cold_start(plan: Plan, split: Split, executor: Executor) -> Findings:
-    plan = plan.as_reported()
-    config, settings, ranking = plan.config, plan.config.cold_start, plan.config.ranking
+def cold_start(plan: Plan, split: Split, executor: Executor, claims: Claims | None) -> Findings:
+    plan = cold_start_plan(plan)
+    settings, ranking, against = plan.config.cold_start, plan.config.ranking, plan.against
     assert settings
-    if ranking:
-        # With one rating kept, all of a user's predictions are equal, so they are the last resort as a score.
-        score = min(ranking.score, key=lambda score: score == "prediction")
-        ranking = ranking.model_copy(update={"score": (score,)})
-        plan = replace(plan, config=config.model_copy(update={"ranking": ranking}))
+    labels = [entry.label for entry in plan.entries]
     trials = {entry.label: plan.trial(entry) for entry in plan.entries} | plan.baselines()
     splitters = {side: newcomers(split.ratings, side, settings) for side in settings.sides}
-    tables, tests = [], []
-    outcomes: list[_Outcome] = []
+    results: dict[str, FoldResults] = {}
+    rows, tests = [], []
     for side, splitter in splitters.items():
         works: dict[str, Work] = {label: partial(evaluate, [trial]) for label, trial in trials.items()}
         if side == "item" and ranking and ranking.candidates == "all":
             works = {
                 label: partial(among_new_items, work, ranking.protocol()) for label, work in works.items()
             }
-        everyone = {label: only(folds) for label, folds in executor.compute("cold", splitter, works).items()}
-        fold_results = {entry.label: everyone[entry.label] for entry in plan.entries}
-        tables.append(_table(side, settings.kept, everyone))
-        for at, kept in enumerate(settings.kept):
-            found = significance({label: [folds[at]] for label, folds in fold_results.items()}, plan.against)
-            tests.append(found[found["metric"].isin(METRICS)].assign(side=side, kept=kept))
-        outcomes += _outcomes(side, fold_results, plan.against, tables[-1])
-
-    tested = pd.concat(tests, ignore_index=True)
-    results = {
-        "cold-start": pd.concat(tables, ignore_index=True),
-        "cold-start-significance": tested[["side", "kept", *tested.columns[:-2]]],
-    }
-    is_papers = has_paper_measures(plan) and plan.against == "ipss"
-    if is_papers:
-        results["claims"] = _claims(outcomes)
-    verdict = " ".join(_sentence(each, plan.against, is_papers) for each in outcomes)
-    return Findings(results, {"verdict": verdict})
-
-
-def _table(side: str, counts: tuple[int, ...], everyone: FoldResults) -> pd.DataFrame:
-    rows = [
-        {"side": side, "kept": kept, "measure": label} | {key.metric: value for key, value in values.items()}
-        for at, kept in enumerate(counts)
-        for label, folds in everyone.items()
-        if (values := folds[at].values())
-    ]
-    return pd.DataFrame(rows).reindex(columns=["side", "kept", "measure", *METRICS])
-
-
-def _outcomes(side: str, fold_results: FoldResults, against: str, table: pd.DataFrame) -> Iterator[_Outcome]:
-    tests, means = significance(fold_results, against), table.groupby("measure")[METRICS].mean()
-    for metric in _JUDGED:
-        if len(rows := tests[tests["metric"] == metric]):
-            leads = loss(metric, rows.loc[rows["p_holm"] < 1 - LEVEL, "difference"])
-            own, sanity = loss(metric, means.loc[[against, sanity_measure(metric)], metric])
-            yield _Outcome(side, metric, sum(leads > 0), sum(leads < 0), len(rows), bool(own > sanity))
-
-
-def _claims(outcomes: list[_Outcome]) -> pd.DataFrame:
-    rows = [
-        {
-            "claim": f"Baselines that IPSS beats in {each.name} on new {each.side}s",
-            "paper": each.rivals,
-            "measured": each.wins,
-            "verdict": each.verdict,
-            "id": f"{each.metric}-new-{each.side}s",
-            "kind": "cold start",
+        results[side] = {
+            label: only(folds) for label, folds in executor.compute("cold", splitter, works).items()
         }
-        for each in outcomes
+        for at, kept in enumerate(settings.kept):
+            for label, folds in results[side].items():
+                values = {key.metric: value for key, value in folds[at].values().items()}
+                rows.append({"side": side, "kept": kept, "measure": label} | values)
+            found = significance({label: [results[side][label][at]] for label in labels}, against)
+            tests.append(found.assign(side=side, kept=kept))
+
+    # Without lists, the column for recall stays, empty.
+    table = make_table("cold-start", rows if ranking else [row | {"recall": nan} for row in rows])
+    tables = {
+        "cold-start": table,
+        "cold-start-significance": make_table("cold-start-significance", pd.concat(tests, ignore_index=True)),
+    }
+    if claims:
+        judged = []
+        for claim in claims.claims:
+            said = claim.said
+            tested = _tests(results[str(said.new).removesuffix("s")], said.measure[0], said.beats)
+            wins, losses, rivals = _tally(tested, said.metric)
+            judged.append(
+                claim_row(claim, wins, cold_start_verdict(wins, losses, rivals)) | {"paper": rivals}
+            )
+        tables["claims"] = make_table("claims", judged)
+    sentences = [
+        sentence
+        for side, own in results.items()
+        for sentence in _sentences(side, _tests(own, against, labels), table[table["side"] == side], against)
     ]
-    return pd.DataFrame(rows, columns=verdicts.COLUMNS)
+    verdict = " ".join(["Tests are of the mean over the numbers of ratings kept.", *sentences])
+    return Findings(tables, {"verdict": verdict * bool(sentences)})
 
 
-def _sentence(each: _Outcome, against: str, is_papers: bool) -> str:
-    sanity = "the bias model" if each.metric in ERRORS else "plain popularity"
-    return (
-        f"In {each.name} on new {each.side}s, {against} is significantly better than {each.wins} of "
-        f"{each.rivals} rivals and worse than {each.losses}{f' ({each.verdict})' * is_papers}"
-        f"{f', and loses to {sanity}' * each.loses_to_sanity}."
-    )
+def _tests(results: FoldResults, against: str, rivals: Sequence[str]) -> pd.DataFrame:
+    return significance({label: results[label] for label in (*rivals, against)}, against)
+
+
+def _tally(tests: pd.DataFrame, metric: str) -> tuple[int, int, int]:
+    """How many rivals are significantly worse, how many significantly better, and how many there are."""
+    rows = tests[tests["metric"] == metric]
+    leads = METRICS[metric].loss(rows.loc[rows["p_holm"] < 1 - LEVEL, "difference"])
+    return sum(leads > 0), sum(leads < 0), len(rows)
+
+
+def _sentences(side: str, tests: pd.DataFrame, table: pd.DataFrame, against: str) -> Iterator[str]:
+    for metric in (
+        name for name in tests["metric"].unique() if name == "rmse" or METRICS[name].kind == "lists"
+    ):
+        (wins, losses, rivals), kind = _tally(tests, metric), METRICS[metric].kind
+        by_count = METRICS[metric].loss(table.pivot(index="kept", columns="measure", values=metric))
+        behind = sum(by_count[against] > by_count[BASELINES[kind]])
+        where = f" at {behind} of {len(by_count)} numbers kept" * (behind < len(by_count))
+        baseline = f", and loses to {_BASELINE_NAMES[kind]}{where}" * bool(behind)
+        yield (
+            f"In {metric_name(metric)} on new {side}s, {against} is significantly better than {wins} of "
+            f"{rivals} rivals and worse than {losses}{baseline}."
+        )

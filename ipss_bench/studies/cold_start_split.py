@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ipss_bench.config.plan import Plan
 from ipss_bench.config.settings import ColdStart
 from ipss_bench.data.ratings import Ratings
 from ipss_bench.errors import InputError
@@ -14,6 +15,18 @@ from ipss_bench.execution.tasks import Work
 from ipss_bench.models.ranking import Candidates
 from ipss_bench.util.random import draws, sample, shuffled
 from ipss_bench.util.threads import Threads
+
+
+def cold_start_plan(plan: Plan) -> Plan:
+    """At the reported k and N, under one score, and with recall unless the config names its list metrics."""
+    plan = plan.as_reported()
+    if (ranking := plan.config.ranking) is None:
+        return plan
+    # With one rating kept, all of a user's predictions are equal, so they are the last resort as a score.
+    score = min(ranking.score, key=lambda score: score == "prediction")
+    metrics = ranking.metrics if "metrics" in ranking.model_fields_set else ("recall",)
+    ranking = ranking.model_copy(update={"score": (score,), "metrics": metrics})
+    return replace(plan, config=plan.config.model_copy(update={"ranking": ranking}))
 
 
 @dataclass(frozen=True, eq=False)

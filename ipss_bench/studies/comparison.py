@@ -14,7 +14,7 @@ from ipss_bench.evaluation.tuner import tune_and_test
 from ipss_bench.execution.executor import Executor, only
 from ipss_bench.execution.tasks import Work
 from ipss_bench.studies import tables
-from ipss_bench.studies.claims.protocols import paper_experiment
+from ipss_bench.studies.claims.file import Claims
 from ipss_bench.studies.claims.verdicts import claims_table
 
 Tables = dict[str, pd.DataFrame]
@@ -26,7 +26,7 @@ class Findings(NamedTuple):
     statistics: Callable[[], Tables] = dict  # tables that no figure needs, made while those are drawn
 
 
-def compare(plan: Plan, split: Split, executor: Executor) -> Findings:
+def compare(plan: Plan, split: Split, executor: Executor, claims: Claims | None) -> Findings:
     tune = plan.config.tune
     works: dict[str, Work] = {
         entry.label: partial(tune_and_test, plan.tuner(entry))
@@ -39,12 +39,14 @@ def compare(plan: Plan, split: Split, executor: Executor) -> Findings:
     baselines = {label: results.pop(label) for label in simple}
     found = {"tuned": tables.tuned_table(results)} if tune else tables.model_tables(results)
     found = {name: table for name, table in (found | tables.baseline_tables(baselines)).items() if len(table)}
-    return Findings(found, {}, partial(_statistics, plan, results))
+    return Findings(found, {}, partial(_statistics, plan, results, baselines, claims))
 
 
-def _statistics(plan: Plan, results: tables.FoldResults) -> Tables:
-    if paper := paper_experiment(plan):
+def _statistics(
+    plan: Plan, results: tables.FoldResults, baselines: tables.FoldResults, claims: Claims | None
+) -> Tables:
+    if claims:
         known = {label: estimates(folds) for label, folds in results.items()}
-        claims = claims_table(paper["dataset"], known)
-        return {"claims": claims, "significance": significance(results, plan.against, known)}
+        judged = claims_table(claims.claims, {**results, **baselines}, known)
+        return {"claims": judged, "significance": significance(results, plan.against, known)}
     return {"significance": significance(results, plan.against)}

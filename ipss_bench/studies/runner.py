@@ -22,11 +22,11 @@ from ipss_bench.results.destination import claimed
 from ipss_bench.results.folder import Results
 from ipss_bench.results.record import FORMAT_VERSION
 from ipss_bench.similarity.compiler import compile_afresh
-from ipss_bench.studies.claims.protocols import paper_experiment
+from ipss_bench.studies.claims.file import Claims, claims_for
 from ipss_bench.studies.cold_start import cold_start
 from ipss_bench.studies.comparison import Findings, compare
 
-Study = Callable[[Plan, Split, Executor], Findings]
+Study = Callable[[Plan, Split, Executor, Claims | None], Findings]
 
 
 def run(
@@ -73,11 +73,12 @@ def run_study(
     command: str = "run",
 ) -> Results:
     folder, split = None if out is None else Path(out), plan.split()
-    info = run_info(plan, split, command)
+    claims = claims_for(plan)
+    info = run_info(plan, split, command) | {"paper": claims.paper if claims else None}
     with claimed(folder, plan.file, force, info, command) if folder else nullcontext() as destination:
         check_before_work(plan, split, executor)
         executor.store = TaskStore(folder) if folder else None
-        findings = study(plan, split, executor)
+        findings = study(plan, split, executor, claims)
         results = Results(findings.tables, info | findings.info, folder)
         figures = draw(results) if destination else dict
         results = replace(results, tables=results.tables | findings.statistics())
@@ -120,7 +121,7 @@ def run_info(plan: Plan, split: Split, command: str) -> dict[str, Any]:
             "scale": list(ratings.scale[:2]),
             "synthetic": plan.config.dataset.name == "synthetic",
         },
-        "paper": paper_experiment(plan),
+        "paper": None,
         "identity": identity([split, config, [entry.model for entry in plan.entries]]),
         "versions": {
             "ipss-bench": __version__,

@@ -8,9 +8,9 @@ import pytest
 
 import ipss_bench as ib
 from ipss_bench.config.plan import make_plan
-from ipss_bench.studies.claims.claims import CLAIMS
+from ipss_bench.studies.claims.file import claims_for
 from scripts import figures
-from scripts.documents import DOCUMENTS, refreshed
+from scripts.documents import DOCUMENTS, across_protocols, refreshed
 from scripts.experiments import EXPERIMENTS, RECORD, Experiment
 from scripts.record import record
 from scripts.reproduce import reproduce
@@ -49,7 +49,8 @@ def test_the_record_is_of_todays_configs_and_names_no_machine(name):
 def test_recorded_gaps_follow_from_the_recorded_tables(name):
     results = ib.Results.read(ROOT / RECORD / name)
     claims = results.tables["claims"].set_index("id")
-    assert claims["claim"].tolist() == [claim.text for claim in CLAIMS[name.removesuffix("-literal")]]
+    written = claims_for(make_plan(ROOT / EXPERIMENTS[name].config)).claims
+    assert claims["claim"].to_dict() == {claim.id: claim.text for claim in written}
     rows = [results.accuracy.query("k == 10"), results.ranking.query("n == 10 and score == 'prediction'")]
     means = pd.concat(rows).groupby("measure").mean(numeric_only=True)
     for claim, measured in claims.query("kind == 'gap'")["measured"].items():
@@ -73,7 +74,8 @@ def test_without_data_nothing_is_reproduced(checkout):
 
 
 def test_what_was_recorded_is_reproduced_until_a_number_or_a_verdict_changes(checkout, monkeypatch, capsys):
-    small = {"dataset": "synthetic", "cold_start": {"sides": "user", "kept": [2], "cohort": 20}}
+    small = {"dataset": "synthetic", "cold_start": {"kept": [2], "cohort": 20}}
+    small["claims"] = "cold-start-claims.yaml"
     monkeypatch.setitem(EXPERIMENTS, "small", Experiment("cold-start", small))
     record(["small"])
     reproduce(["small"])
@@ -83,3 +85,16 @@ def test_what_was_recorded_is_reproduced_until_a_number_or_a_verdict_changes(che
         with pytest.raises(ib.BenchError, match="not as recorded: small"):
             reproduce(["small"])
         assert f"{column} is " in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "expected"),
+    [
+        (["contradicted", "contradicted"], "contradicted"),
+        (["contradicted", "inconclusive"], "depends on the protocol"),
+        (["reproduced", "contradicted"], "depends on the protocol"),
+        (["reproduced", "direction only"], "direction only"),
+    ],
+)
+def test_only_both_protocols_can_contradict(verdicts, expected):
+    assert across_protocols(verdicts) == expected

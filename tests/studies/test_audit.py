@@ -2,7 +2,6 @@
 
 import pickle
 
-import numpy as np
 import pandas as pd
 import pytest
 import yaml
@@ -11,11 +10,12 @@ import ipss_bench as ib
 from ipss_bench.config.plan import make_plan
 from ipss_bench.data.synthetic import synthetic
 from ipss_bench.execution.executor import Executor
-from ipss_bench.similarity.rows import Rows
-from ipss_bench.studies.audit.choices import measure_choices, protocol_choices
+from ipss_bench.models.knn.engine import Engine
+from ipss_bench.studies.audit.choices import Choices, measure_choices
 from ipss_bench.studies.audit.study import run_audit
-from ipss_bench.studies.claims import protocols
-from ipss_bench.util.validation import parse_overrides
+from ipss_bench.studies.claims.file import claims_for
+from ipss_bench.util.overrides import parse_overrides
+from tests.conftest import ROOT
 
 RATINGS = synthetic(80, 60, 1200).to_frame()
 CONFIG = {
@@ -58,7 +58,7 @@ def test_set_reproduces_every_row(audit):
         assert rows["result"].tolist() == pytest.approx(expected, abs=1e-12), choice
 
 
-def test_rank_one_is_best_and_sanity_rows_have_none(audit):
+def test_rank_one_is_best_and_baselines_have_none(audit):
     assert set(audit.loc[audit["rank"].isna(), "measure"]) == {"bias", "popularity"}
     for (_, _, metric), rows in audit.dropna().groupby(["choice", "value", "metric"]):
         ordered = rows.sort_values("result", ascending=metric in ("mae", "rmse"))["rank"]
@@ -69,7 +69,7 @@ def test_rank_one_is_best_and_sanity_rows_have_none(audit):
 def test_choices_turn_back_what_the_config_set():
     changes = {"predictor.round": 1, "ranking.relevant": 4, "measures.iif": "single", "errors": "covered"}
     plan = make_plan(CONFIG, changes)
-    offered = set(protocol_choices(plan, plan.split()))
+    offered = set(Choices(plan.split()).of_protocol(plan))
     assert offered >= {("predictor.round", None), ("ranking.relevant", None), ("errors", "all")}
     assert measure_choices(plan)["measures.iif"] == ["corated", "activity"]
     assert (
@@ -80,30 +80,30 @@ def test_choices_turn_back_what_the_config_set():
 
 def test_a_threshold_that_nothing_reaches_is_not_tried():
     plan = make_plan(CONFIG, {"dataset.scale": [0, 10]})
-    assert "ranking.relevant" not in dict(protocol_choices(plan, plan.split()))
+    assert "ranking.relevant" not in dict(Choices(plan.split()).of_protocol(plan))
 
 
 def test_a_jester_config_is_tried_on_the_other_files():
-    plan = make_plan({"dataset": "jester-3"})
-    offered = protocol_choices(plan, make_plan(CONFIG).split())
+    plan = make_plan(ROOT / "configs" / "jester.yaml")
+    offered = Choices(make_plan(CONFIG).split(), claims_for(plan).file.datasets).of_protocol(plan)
     assert [value for key, value in offered if key == "dataset.name"] == ["jester-1", "jester-2"]
 
 
-def test_variants_share_their_similarity_and_cells_can_travel(monkeypatch):
-    passes, start, compute = [], Rows.__init__, Executor.compute
-    monkeypatch.setattr(Rows, "__init__", lambda *given: passes.append(1) or start(*given))
-    monkeypatch.setattr(
-        Executor,
-        "compute",
-        lambda self, kind, split, works: compute(
-            self, kind, split, works | {None: pickle.loads(pickle.dumps(works[None]))}
-        ),
-    )
+def test_variants_share_their_similarity_and_tasks_can_travel(monkeypatch):
+    passes, start, compute = [], Engine.__init__, Executor.compute
+
+    def by_pickle(self, kind, split, works):
+        return compute(
+            self, kind, split, {name: pickle.loads(pickle.dumps(it)) for name, it in works.items()}
+        )
+
+    monkeypatch.setattr(Engine, "__init__", lambda *given, **more: passes.append(1) or start(*given, **more))
+    monkeypatch.setattr(Executor, "compute", by_pickle)
     run_audit(CONFIG | {"measures": ["pcc"]})
     assert len(passes) == 2 * 2  # on each fold, the ordinary run's and the audit's
 
 
-def test_the_command_adds_to_a_run_and_reuses_its_cells(cli, tmp_path):
+def test_the_command_adds_to_a_run_and_reuses_its_tasks(cli, tmp_path):
     RATINGS.to_csv(tmp_path / "ratings.csv", index=False)
     config = CONFIG | {"dataset": "ratings.csv", "measures": ["pcc", "jmsd"], "ranking": None}
     (tmp_path / "mine.yaml").write_text(yaml.safe_dump(config))
@@ -117,8 +117,6 @@ def test_the_command_adds_to_a_run_and_reuses_its_cells(cli, tmp_path):
     assert (folder / "audit.csv").read_text().startswith("choice,value,measure,metric,result,rank\n")
     assert (folder / "audit.png").is_file()
     assert "Reusing 6 of 6" in done.stderr
-    cells = [np.load(path) for path in folder.glob("cells/audit-*.npz")]
-    assert {cell[name].size for cell in cells for name in cell if "user" in name} == {0}
 
 
 @pytest.mark.parametrize("key", ["tune", "cold_start"])
@@ -139,17 +137,19 @@ def test_a_parameter_that_no_measure_takes_is_refused():
         make_plan(CONFIG, {"measures.iff": "single"})
 
 
-def test_a_claims_nearest_reading_gives_the_value_reported(monkeypatch):
+def test_no_test_rating_moves_the_rounding_step_or_the_threshold():
+    train = RATINGS.iloc[::2]
+    test = RATINGS.iloc[1::2].assign(rating=lambda frame: frame["rating"] + 0.25 * (frame.index % 3))
+    plan = make_plan(CONFIG | {"dataset": train, "split": {"method": "given", "test": test}})
+    offered = dict(Choices(plan.split()).of_protocol(plan))
+    assert (offered["predictor.round"], offered["ranking.relevant"]) == (1, 4)
+
+
+def test_a_claims_nearest_variant_gives_the_value_reported():
     """Synthetic ratings stand in for MovieLens."""
-    monkeypatch.setattr(
-        "ipss_bench.studies.audit.study.paper_experiment", lambda plan: {"dataset": "movielens"}
-    )
-    config = {
-        "dataset": RATINGS,
-        "split": {"folds": 2},
-        "predictor": protocols.PROTOCOLS["movielens"]["inferred"],
-    }
-    claims = run_audit(config).tables["audit-claims"].set_index("id")
+    config = {"dataset": RATINGS, "split": {"folds": 2}, "predictor": {"round": 1}}
+    claims = run_audit(config, overrides={"claims": ROOT / "configs" / "movielens-claims.yaml"})
+    claims = claims.tables["audit-claims"].set_index("id")
     # Two protocols with seven changes each, less two that both reach; three IIFs; two JMSDs.
     assert claims.loc[["rmse-level-cc", "mae-gap-cc", "mae-gap-jmsd"], "readings"].tolist() == [14, 42, 84]
     assert claims["holds"].between(0, claims["readings"]).all()

@@ -1,30 +1,31 @@
-"""The paper's claims as data, and the rules that judge them."""
+"""The rules that judge claims, tried on the IPSS paper's."""
 
 from collections import Counter
-from itertools import product
 
 import numpy as np
 import pytest
 from scipy import stats
 
 from ipss_bench.config.plan import make_plan
-from ipss_bench.evaluation.settings import STEPS_OF_FIVE
+from ipss_bench.evaluation.settings import Key
 from ipss_bench.evaluation.significance import Estimates
-from ipss_bench.studies.claims.claims import CLAIMS, MEASURES, MOVIELENS_RMSE, Best
-from ipss_bench.studies.claims.curves import Curves, curve_keys
-from ipss_bench.studies.claims.protocols import paper_experiment
-from ipss_bench.studies.claims.verdicts import across_protocols, cold_start_verdict, judge
+from ipss_bench.studies.claims.file import claims_for
+from ipss_bench.studies.claims.means import Means
+from ipss_bench.studies.claims.verdicts import cold_start_verdict, judge
+from ipss_bench.studies.numbers import Number
 from tests.conftest import ROOT
 
-POINTS = list(product(MEASURES, STEPS_OF_FIVE))
+CLAIMS = {
+    name: claims_for(make_plan(ROOT / "configs" / f"{name}.yaml")).claims for name in ("movielens", "jester")
+}
 EVERY_CLAIM = [*CLAIMS["movielens"], *CLAIMS["jester"]]
 
 
 def verdict(claim_id, value, error=0.001, dataset="movielens"):
     """`value(measure, size)` gives fold means, which are independent with this standard error."""
     [claim] = [claim for claim in CLAIMS[dataset] if claim.id == claim_id]
-    values = np.array([value(*point) for point in POINTS], float)
-    return judge(claim, Curves(claim.metric, values, np.eye(len(POINTS)) * error**2, 10_000))[1]
+    values = {number: float(value(number.label, number.key.n or number.key.k)) for number in claim.numbers}
+    return judge(claim, Means(values, np.eye(len(values)) * error**2, 10_000))[1]
 
 
 def ipss_at(own, others=1.0):
@@ -33,10 +34,18 @@ def ipss_at(own, others=1.0):
 
 def test_the_claims_cover_the_paper():
     gaps = [claim for claim in EVERY_CLAIM if claim.kind == "gap"]
-    assert Counter(claim.metric for claim in gaps) == {"mae": 14, "rmse": 14, "precision": 2, "recall": 2}
-    stated = {claim.paper for claim in EVERY_CLAIM if claim.kind == "level"}
+    assert Counter(claim.said.metric for claim in gaps) == {
+        "mae": 14,
+        "rmse": 14,
+        "precision": 2,
+        "recall": 2,
+    }
+    stated = {claim.figure for claim in EVERY_CLAIM if claim.kind == "level"}
     assert stated >= {1.0985, 1.0965, 3.6287, 4.5758, 3.4839, 4.4974}
-    assert MOVIELENS_RMSE["jmsd"] * (1 - 0.012) == pytest.approx(1.0985, abs=1e-4)
+    figures = {claim.id: claim.figure for claim in CLAIMS["movielens"]}
+    for rival in "cc", "pcc", "acc", "cpcc", "wpcc", "spcc", "jmsd":
+        implied = figures[f"rmse-level-{rival}"] * (1 - figures[f"rmse-gap-{rival}"] / 100)
+        assert implied == pytest.approx(1.0985, abs=1e-4)
     for claims in CLAIMS.values():
         assert len({claim.id for claim in claims}) == len({claim.text for claim in claims}) == len(claims)
 
@@ -44,8 +53,8 @@ def test_the_claims_cover_the_paper():
 def test_a_claim_names_its_metric_and_measure():
     for claim in EVERY_CLAIM:
         text = claim.text.lower()
-        assert claim.metric in text
-        assert "baseline" in text or any(measure in text for measure in claim.measures)
+        assert claim.said.metric in text
+        assert "baseline" in text or any(label in text for label, _ in claim.numbers)
 
 
 @pytest.mark.parametrize(
@@ -111,41 +120,19 @@ def test_a_least_error_is_the_least_over_baselines_and_k():
 def test_a_gaps_interval_agrees_with_a_jackknife():
     random, users = np.random.default_rng(0), 200
     shared = random.exponential(1, (users, 1))
-    errors = {
-        name: (shared + random.exponential(1, (users, 10))) * (1 + at) for at, name in enumerate(MEASURES)
-    }
+    ipss, acc = ((shared + random.exponential(1, (users, 1)))[:, 0] * size for size in (8, 3))
+    key = Key("mae", 10)
     estimates = {
-        name: Estimates(curve_keys("mae"), own.mean(0), (own - own.mean(0)) / users, np.full(10, users))
-        for name, own in errors.items()
+        name: Estimates([key], own.mean(keepdims=True), (own - own.mean())[None] / users, np.array([users]))
+        for name, own in (("ipss", ipss), ("acc", acc))
     }
-    found = Curves.of("mae", estimates).gap(Best(("ipss",), (10,)), Best(("acc",), (10,)))
-    ipss, acc = errors["ipss"][:, 1], errors["acc"][:, 1]
+    numbers = [Number(name, key) for name in estimates]
+    found = Means.of(numbers, estimates).gap(*((number,) for number in numbers))
     jackknife = np.sqrt((users - 1) * np.var(100 * (ipss.sum() - ipss) / (acc.sum() - acc)))
     assert found.value == pytest.approx(100 * (acc.mean() - ipss.mean()) / acc.mean())
     assert found.high - found.value == pytest.approx(stats.t.ppf(0.975, users - 1) * jackknife, rel=0.02)
 
 
-@pytest.mark.parametrize(
-    ("verdicts", "expected"),
-    [
-        (["contradicted", "contradicted"], "contradicted"),
-        (["contradicted", "inconclusive"], "depends on the protocol"),
-        (["reproduced", "contradicted"], "depends on the protocol"),
-        (["reproduced", "direction only"], "direction only"),
-    ],
-)
-def test_only_both_protocols_can_contradict(verdicts, expected):
-    assert across_protocols(verdicts) == expected
-
-
 def test_the_cold_start_rule():
     found = [cold_start_verdict(wins, losses, 7) for wins, losses in [(7, 0), (4, 3), (3, 3), (3, 4)]]
     assert found == ["reproduced", "direction only", "inconclusive", "contradicted"]
-
-
-@pytest.mark.parametrize(("dataset", "protocol"), list(product(CLAIMS, ["inferred", "literal"])))
-def test_only_the_papers_own_experiments_are_judged(dataset, protocol):
-    config = ROOT / "configs" / f"{dataset}{'-literal' * (protocol == 'literal')}.yaml"
-    assert paper_experiment(make_plan(config)) == {"dataset": dataset, "protocol": protocol}
-    for change in {"measures.iif": "single"}, {"predictor.negatives": "keep"}, {"k": [10]}:
-        assert paper_experiment(make_plan(config, change)) is None

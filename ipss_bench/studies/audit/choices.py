@@ -1,21 +1,17 @@
 """The choices that papers leave unsaid, as config keys with their other values."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, get_args
 
 import numpy as np
 import yaml
 
-from ipss_bench.config.entries import with_settings
 from ipss_bench.config.plan import Plan
 from ipss_bench.data.splits import Split
 from ipss_bench.metrics import ERROR_METRICS
 from ipss_bench.models.knn.settings import Score
-from ipss_bench.studies.claims.protocols import JESTER_FILES
-from ipss_bench.util.validation import validated
-
-Changes = Mapping[str, Any]  # by dotted key, as `--set` takes them
+from ipss_bench.studies.variants import changes_from
 
 _ERRORS_ONLY = ("predictor.round", "predictor.fallback", "errors")
 _MOST_STEPS = 20  # a scale with more values counts as continuous
@@ -33,29 +29,48 @@ def typed(value: Any) -> str:
     )
 
 
-def protocol_choices(plan: Plan, split: Split) -> Iterator[tuple[str, Any]]:
-    config, predictor, ranking = plan.config, plan.config.predictor, plan.config.ranking
-    offered: dict[str, tuple[Any, Any]] = {
-        "predictor.neighbours": (predictor.neighbours, ("rated", "global")),
-        "predictor.negatives": (predictor.negatives, ("drop", "keep")),
-        "predictor.ties": (predictor.ties, ("id", "shuffle")),
-        "predictor.round": (predictor.round, [None if predictor.round else _rounding_step(split)]),
-        "predictor.fallback": (predictor.chosen_fallback, ("user", "item", "overall")),
-        "errors": (config.errors, ("all", "covered")),
-    }
-    if ranking:
-        offered |= {
-            "ranking.candidates": (ranking.candidates, ("all", "test")),
-            "ranking.relevant": (ranking.relevant, [_threshold(split) if ranking.relevant is None else None]),
-            "ranking.score": (ranking.score[0], get_args(Score)),
+class Choices:
+    def __init__(self, split: Split, datasets: Sequence[str] = ()) -> None:
+        self._split, self._datasets = split, datasets
+
+    def of_protocol(self, plan: Plan) -> list[tuple[str, Any]]:
+        config, predictor, (step, threshold) = plan.config, plan.config.predictor, self._step_and_threshold
+        offered: dict[str, tuple[Any, Any]] = {
+            "predictor.neighbours": (predictor.neighbours, ("rated", "global")),
+            "predictor.negatives": (predictor.negatives, ("drop", "keep")),
+            "predictor.ties": (predictor.ties, ("id", "shuffle")),
+            "predictor.round": (predictor.round, [None if predictor.round else step]),
+            "predictor.fallback": (predictor.chosen_fallback, ("user", "item", "overall")),
+            "errors": (config.errors, ("all", "covered")),
         }
-    if config.dataset.name in JESTER_FILES:
-        offered["dataset.name"] = config.dataset.name, JESTER_FILES
-    return ((key, value) for key, (own, values) in offered.items() for value in values if value != own)
+        if ranking := config.ranking:
+            offered |= {
+                "ranking.candidates": (ranking.candidates, ("all", "test")),
+                "ranking.relevant": (ranking.relevant, [threshold if ranking.relevant is None else None]),
+                "ranking.score": (ranking.score[0], get_args(Score)),
+            }
+        if config.dataset.name in self._datasets:
+            offered["dataset.name"] = config.dataset.name, self._datasets
+        others = ((key, value) for key, (own, values) in offered.items() for value in values if value != own)
+        return [(key, value) for key, value in others if changes_from(plan, {key: value})]
+
+    @cached_property
+    def _step_and_threshold(self) -> tuple[float | None, float | None]:
+        """From what holds in every fold's training ratings, so that no test rating can move them."""
+        scales, steps, highest_tested = [], [], []
+        for train, test in map(self._split.parts, range(1, self._split.count + 1)):
+            scales.append(train.scale)
+            steps.append(np.diff(np.unique(train.value)).min(initial=train.scale.span))
+            highest_tested.append(test.value.max())
+        low, high = max(scale.low for scale in scales), min(scale.high for scale in scales)
+        step, threshold = max(*steps, (high - low) / _MOST_STEPS), low + _RELEVANT_FROM * (high - low)
+        step, threshold = (float(f"{value:g}") for value in (step, threshold))
+        # A fold with nothing relevant could not be judged.
+        return step or None, threshold if threshold <= min(highest_tested) else None
 
 
 def measure_choices(plan: Plan) -> dict[str, list[Any]]:
-    """The other readings of each parameter, unless the config compares its readings already."""
+    """The other values of each parameter that is a choice, unless the config compares them already."""
     similarities = [entry.model for entry in plan.entries]
     choices = {}
     for name in dict.fromkeys(name for each in similarities for name in each.measure.readings()):
@@ -67,30 +82,3 @@ def measure_choices(plan: Plan) -> dict[str, list[Any]]:
                 value for value in first if value not in used and all(value in other for other in others)
             ]
     return choices
-
-
-def varied(plan: Plan, changes: Changes) -> Plan:
-    config, entries = plan.config, plan.entries
-    for dotted, value in changes.items():
-        key, _, leaf = dotted.partition(".")
-        if key == "measures":
-            entries = with_settings(entries, {leaf: value})
-            continue
-        if leaf:
-            group = getattr(config, key)
-            value = validated(type(group), {**group.model_dump(exclude_unset=True), leaf: value})
-        config = config.model_copy(update={key: value})
-    return replace(plan, config=config, entries=entries)
-
-
-def _rounding_step(split: Split) -> float | None:
-    finest = np.diff(np.unique(split.ratings.value)).min(initial=split.ratings.scale.span)
-    return float(f"{max(finest, split.ratings.scale.span / _MOST_STEPS):g}") or None
-
-
-def _threshold(split: Split) -> float | None:
-    """None if a fold would be left with nothing relevant."""
-    scale = split.ratings.scale
-    threshold = float(f"{scale.low + _RELEVANT_FROM * scale.span:g}")
-    relevant = np.bincount(split.tested_in[split.ratings.value >= threshold], minlength=split.count + 1)
-    return threshold if relevant[1:].all() else None

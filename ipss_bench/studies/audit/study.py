@@ -2,39 +2,32 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 from ipss_bench.config.plan import Plan, make_plan
 from ipss_bench.data.splits import Split
 from ipss_bench.errors import InputError
-from ipss_bench.evaluation.settings import Key
 from ipss_bench.execution.executor import Executor
-from ipss_bench.report.means import AS_CONFIGURED, ERRORS, TOP_N, loss, sanity_measure
-from ipss_bench.report.painter import Draw, draw_here
-from ipss_bench.report.standings import DIGITS
+from ipss_bench.metrics import METRICS
+from ipss_bench.report.background import Draw, draw_here
 from ipss_bench.results.folder import Results
-from ipss_bench.studies.audit.choices import bears_on, measure_choices, protocol_choices, typed, varied
-from ipss_bench.studies.audit.claims import ClaimReadings
+from ipss_bench.results.schema import AS_CONFIGURED, BASELINES, DIGITS
+from ipss_bench.studies.audit.choices import Choices, bears_on, measure_choices, typed
+from ipss_bench.studies.audit.claims import ClaimVariants
 from ipss_bench.studies.audit.grid import Answers, Grid, Question, question
-from ipss_bench.studies.claims.protocols import paper_experiment
+from ipss_bench.studies.claims.file import Claims
 from ipss_bench.studies.comparison import Findings, compare
+from ipss_bench.studies.numbers import Number, numbers, reported
 from ipss_bench.studies.runner import run_study
+from ipss_bench.studies.variants import varied
 
+_Row = tuple[str, str | None, Number, Question]  # a choice, its value, and what is asked under it
 _UNAUDITABLE = {
     "tune": "Write the settings that tuning chose into a config, and audit that.",
     "cold_start": "Try other choices on it with `run` and --set.",
 }
-
-
-class _Row(NamedTuple):
-    choice: str
-    value: str | None
-    measure: str
-    metric: str
-    question: Question
-    key: Key
 
 
 def run_audit(
@@ -53,58 +46,46 @@ def run_audit(
     return run_study(plan, _audit, out, executor or Executor(), force, draw, command="audit")
 
 
-def _audit(plan: Plan, split: Split, executor: Executor) -> Findings:
-    paper = paper_experiment(plan)
-    claims = ClaimReadings(plan, split, paper["dataset"]) if paper else None
-    reported = plan.as_reported()
-    # The paper's claims need whole curves, which hold the reported too.
-    rows = list(_rows(plan if paper else reported, split, reported))
-    questions = [row.question for row in rows] + (claims.questions() if claims else [])
-    splits = {
-        name: split if name == plan.source_name else varied(plan, {"dataset.name": name}).split()
-        for name in dict.fromkeys(asked.dataset for asked in questions)
-    }
-    grid = Grid(questions, splits)
-    grid.check_memory(executor, plan.config.memory_gib)
+def _audit(plan: Plan, split: Split, executor: Executor, claims: Claims | None) -> Findings:
+    choices = Choices(split, claims.file.datasets if claims else ())
+    variants = ClaimVariants(plan, claims, choices) if claims else None
+    # Claims need whole curves, which hold the reported k and N too.
+    rows = list(_rows(plan if claims else plan.as_reported(), choices))
+    grid = Grid(
+        [*(asked for *_, asked in rows), *(variants.questions if variants else ())], plan, split, executor
+    )
 
-    tables, info, statistics = compare(plan, split, executor)
-    answers = grid.answers(executor)
+    tables, info, statistics = compare(plan, split, executor, claims)
+    answers = grid.answers()
     tables["audit"] = _table(rows, answers)
-    if claims:
-        tables["audit-claims"], info["verdict"] = claims.findings(answers)
+    if variants:
+        found, info["verdict"] = variants.findings(answers)
+        tables |= found
     return Findings(tables, info, statistics)
 
 
-def _rows(plan: Plan, split: Split, reported: Plan) -> Iterator[_Row]:
-    choices = [(AS_CONFIGURED, None), *protocol_choices(plan, split)]
-    choices += [(key, value) for key, values in measure_choices(plan).items() for value in values]
-    sizes: dict[str, tuple[int, int | None]] = dict.fromkeys(ERRORS, (reported.config.k[0], None))
-    if ranking := reported.config.ranking:
-        sizes |= dict.fromkeys(TOP_N, (ranking.k[0], ranking.n[0]))
-    for choice, value in choices:
-        variant, text = (
-            (plan, None) if choice == AS_CONFIGURED else (varied(plan, {choice: value}), typed(value))
-        )
-        for metric, (k, n) in sizes.items():
-            for entry in [*variant.entries, None] if bears_on(choice, metric) else []:
-                asked = question(variant, entry, metric)
-                label = entry.label if entry else str(sanity_measure(metric))
-                yield _Row(
-                    choice, text, label, metric, asked, Key(metric, k if entry else None, n, asked.score)
-                )
+def _rows(plan: Plan, choices: Choices) -> Iterator[_Row]:
+    changes = choices.of_protocol(plan)
+    changes += [(key, value) for key, values in measure_choices(plan).items() for value in values]
+    variants = [(key, typed(value), varied(plan, {key: value})) for key, value in changes]
+    labels = [*(entry.label for entry in plan.entries), *plan.baselines()]
+    for choice, value, variant in [(AS_CONFIGURED, None, plan), *variants]:
+        for metric in (name for name in METRICS if name != "coverage" and bears_on(choice, name)):
+            for offered in filter(None, (numbers(variant, label, metric) for label in labels)):
+                number = reported(plan, offered)
+                yield choice, value, number, question(variant, number)
 
 
 def _table(rows: list[_Row], answers: Answers) -> pd.DataFrame:
-    names = ["choice", "value", "measure", "metric"]
-    table = pd.DataFrame([row[:4] for row in rows], columns=names)
-    table["result"] = [answers[row.question][row.key] for row in rows]
-    # Ranks rest on the digits that tables show, so that measures equal in all but noise share one.
-    losses = pd.Series(
+    table = pd.DataFrame(
         [
-            loss(row.metric, result) if row.key.k else None
-            for row, result in zip(rows, table["result"], strict=True)
+            (choice, value, label, key.metric, answers[asked][key._replace(score=None)])
+            for choice, value, (label, key), asked in rows
         ],
-        dtype=float,
-    ).round(DIGITS)
+        columns=["choice", "value", "measure", "metric", "result"],
+    )
+    losses = table["result"] * [METRICS[metric].loss(1) for metric in table["metric"]]
+    # Ranks rest on the digits that tables show, so that measures equal in all but noise share one.
+    losses = losses.round(DIGITS).mask(table["measure"].isin(BASELINES.values()))
     groups = [table["choice"], table["value"].fillna(""), table["metric"]]
     return table.assign(rank=losses.groupby(groups).rank(method="min").astype("Int64"))

@@ -1,0 +1,91 @@
+"""Reads the claims file that a config names, and decides whether a run can judge it."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from ipss_bench.config.file import read_yaml
+from ipss_bench.config.plan import Plan, make_plan
+from ipss_bench.config.settings import is_file_name
+from ipss_bench.errors import InputError
+from ipss_bench.studies.claims.claim import Claim, make_claim
+from ipss_bench.studies.claims.forms import ClaimsFile, Statement
+from ipss_bench.studies.cold_start_split import cold_start_plan
+from ipss_bench.studies.variants import changes_from, varied
+from ipss_bench.util.log import note
+from ipss_bench.util.validation import validated
+
+# Config keys that change no number, and those that decide which numbers a run has.
+_HARMLESS = ("claims", "against", "memory_gib", "report", "save", "vary")
+_SHAPING = ("measures", "models", "k", "ranking", "tune", "cold_start")
+
+
+class Claims(NamedTuple):
+    file: ClaimsFile
+    claims: list[Claim]
+    paper: dict[str, Any]  # for run.json
+
+
+def claims_for(plan: Plan) -> Claims | None:
+    """Claims that the config cannot judge are refused. Those that `--set` puts out of reach are left out."""
+    if plan.config.claims is None:
+        return None
+    if not is_file_name(plan.config.claims):
+        raise InputError("claims: name a file, as in `claims: claims.yaml`.")
+    path = Path(plan.located(plan.config.claims))
+    if not isinstance(settings := read_yaml(path, "claims file", "Name one, or remove `claims`."), dict):
+        raise InputError(f"{path} must hold the keys `paper` and `claims`.")
+    try:
+        file = validated(ClaimsFile, settings)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    was_set = {key.partition(".")[0] for key in plan.overrides}
+    is_other_data = plan.source_name not in file.datasets if file.datasets else "dataset" in was_set
+    if is_other_data and "claims" not in was_set:
+        note(f"{path} is about other data, so it is left out. --set claims={path} judges it anyway.")
+        return None
+    try:
+        claims = _claims(path, file, plan)
+    except InputError as error:
+        if "claims" in was_set or was_set.isdisjoint(_SHAPING):
+            raise
+        kept = {
+            key: it
+            for key, it in plan.overrides.items()
+            if key.partition(".")[0] not in (*_SHAPING, "against")
+        }
+        _claims(path, file, make_plan(plan.source, kept))
+        note(f"The claims are left out, since --set changes what is run. {error}")
+        return None
+    protocol = _protocol(path, file, plan)
+    return Claims(file, claims, dict(file.paper) | {"protocol": None if is_other_data else protocol})
+
+
+def _claims(path: Path, file: ClaimsFile, plan: Plan) -> list[Claim]:
+    claims: dict[str, Claim] = {}
+    plan = cold_start_plan(plan) if plan.config.cold_start else plan
+    for at, written in enumerate(file.claims):
+        try:
+            claim = make_claim(validated(Statement, written), plan, at + 1)
+            if claims.setdefault(claim.id, claim) is not claim:
+                raise InputError(f"the id '{claim.id}' is used twice.")
+        except InputError as error:
+            nodes = {key.value: node for key, node in yaml.compose(path.read_bytes(), yaml.SafeLoader).value}
+            raise InputError(
+                f"{path}, line {nodes['claims'].value[at].start_mark.line + 1}: {error}"
+            ) from None
+    return list(claims.values())
+
+
+def _protocol(path: Path, file: ClaimsFile, plan: Plan) -> str | None:
+    """The first that the config follows, unless `--set` has changed something else."""
+    was_set = {key for key in plan.overrides if key.partition(".")[0] not in _HARMLESS}
+    followed = []
+    for name, settings in file.protocols.items():
+        try:
+            varied(plan, settings)
+        except InputError as error:
+            raise InputError(f"{path}: protocols.{name}: {error}") from None
+        followed += [name] * (was_set <= settings.keys() and not changes_from(plan, settings))
+    return next(iter(followed), None)

@@ -1,0 +1,75 @@
+"""The forms that a claims file may take."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, NonNegativeFloat, model_validator
+
+from ipss_bench.metrics import METRICS
+from ipss_bench.util.list_fields import as_list
+from ipss_bench.util.strict import Strict
+
+Axis = Literal["k", "n"]
+_LISTED = BeforeValidator(as_list), Field(min_length=1), AfterValidator(lambda it: tuple(dict.fromkeys(it)))
+Names = Annotated[tuple[str, ...], *_LISTED]
+Sizes = Annotated[tuple[int | str, ...], *_LISTED]
+# The key that makes each kind of statement, and the keys that may stand beside it.
+_FORMS = {
+    "value": {"measure", "tolerance", "best_over"},
+    "by_percent": {"measure", "beats", "tolerance", "best_over"},
+    "new": {"measure", "beats"},
+    "beats": {"measure", "best_over"},
+    "order": {"best_over"},
+    "falls_with": {"measure"},
+    "rises_with": {"measure"},
+}
+
+
+class _Written(Strict):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+
+class Statement(_Written):
+    """One claim as it is written."""
+
+    id: str | None = None
+    text: str | None = None
+    metric: Literal[tuple(METRICS)]  # type: ignore[valid-type]
+    measure: Names = ()
+    k: Sizes = ()
+    n: Sizes = ()
+    score: str | None = None
+    best_over: Annotated[tuple[Literal["measure", "k", "n"], ...], *_LISTED] = ()
+    value: float | None = None
+    tolerance: NonNegativeFloat | None = None
+    beats: Names = ()
+    by_percent: float | None = None
+    order: Names = ()
+    falls_with: Axis | None = None
+    rises_with: Axis | None = None
+    new: Literal["items", "users"] | None = None
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        given = {key for key, value in self if value not in (None, ())}
+        if (form := next((key for key in _FORMS if key in given), None)) is None:
+            raise ValueError("say what is claimed, with value, beats, order, falls_with or rises_with.")
+        for key in sorted(given - {form, *_FORMS[form], "id", "text", "metric", "k", "n", "score"}):
+            raise ValueError(f"'{key}' does not go with '{form}'. Write a claim for each.")
+        for key in sorted(_FORMS[form] & {"measure", "beats"} - given):
+            raise ValueError(f"'{form}' needs the key '{key}'.")
+        if self.by_percent == 0:
+            raise ValueError("by_percent: 0 names no winner. State each measure's value instead.")
+        return self
+
+
+class Paper(_Written):
+    title: str
+    citation: str | None = None
+    note: str | None = None  # shown above the verdicts
+
+
+class ClaimsFile(_Written):
+    paper: Paper
+    datasets: Names = ()  # those that the paper may have used
+    protocols: dict[str, dict[str, Any]] = {}  # ways to read its text, each as `--set` keys
+    claims: Annotated[tuple[dict[Any, Any], ...], Field(min_length=1)]
