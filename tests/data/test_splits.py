@@ -40,6 +40,48 @@ def test_only_the_seed_and_the_pairs_decide(method):
     assert held_out(other, method=method) == held_out(method=method) != held_out(method=method, seed=1)
 
 
+UNEVEN = frame({(user, item): 3 for user, size in enumerate([1, 2, 5, 10, 23]) for item in range(size)})
+
+
+def test_per_user_holdout_tests_a_share_of_each_user_and_leaves_each_a_rating():
+    for fraction, sizes in (0.2, [0, 1, 1, 2, 5]), (0.9, [0, 1, 4, 9, 21]):
+        split = splits.holdout(ib.load(UNEVEN), fraction, 0, per_user=True)
+        assert np.bincount(split.parts(1)[1].user).tolist() == sizes
+        assert split.test_share == sum(sizes) / len(UNEVEN)
+
+
+@pytest.mark.parametrize("per_user", [False, True])
+def test_each_repeat_is_the_holdout_of_the_next_seed(per_user):
+    ratings = ib.load(ROWS)
+    split = splits.holdout(ratings, 0.3, 7, per_user, repeats=3)
+    singles = [splits.holdout(ratings, 0.3, seed, per_user) for seed in (7, 8, 9)]
+    digests = [split.parts(fold)[1].digest() for fold in range(1, split.count + 1)]
+    assert digests == [single.parts(1)[1].digest() for single in singles]
+    assert len(set(digests)) == 3
+    assert split.test_share == pytest.approx(singles[0].test_share)
+
+
+def test_leave_one_out_tests_the_latest_or_else_a_seeded_rating():
+    def tested(rows, seed):
+        return splits.leave_one_out(ib.load(rows), seed).parts(1)[1].to_frame()
+
+    assert tested(UNEVEN.assign(time=-abs(UNEVEN.item - 3)), 0).item.tolist() == [1, 3, 3, 3]
+    for rows in UNEVEN, UNEVEN.assign(time=1):
+        assert tested(rows, 0).user.tolist() == [1, 2, 3, 4]
+        assert (
+            tested(rows, 0).item.tolist()
+            == tested(rows[::-1], 0).item.tolist()
+            != tested(rows, 1).item.tolist()
+        )
+
+
+def test_parts_keep_their_times():
+    ratings = ib.load(ROWS.assign(time=100 * ROWS.user + ROWS.item))
+    for split in splits.kfold(ratings, 2, 0), splits.holdout(ratings, 0.2, 0), splits.temporal(ratings, 0.2):
+        for part in split.parts(1):
+            assert (part.time == 100 * part.user + part.item).all()
+
+
 def test_temporal_tests_the_latest_and_keeps_a_moment_together():
     [part] = held_out(ROWS.assign(timestamp=1000 - ROWS.user), method="temporal", fraction=0.1)
     assert part == {(user, item) for user in (0, 1) for item in range(user, 7)}
