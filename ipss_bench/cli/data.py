@@ -32,8 +32,8 @@ ReadingOption = Annotated[
     typer.Option(
         "--set",
         metavar="KEY=VALUE",
-        help="Any key of a config's dataset: scale, columns, rows, skip, header, separator, encoding, "
-        "sheet, missing, decimal, dates, min_user_ratings, min_item_ratings.",
+        help="Any key of a config's dataset, such as feedback, weights, at_least, missing, layout, rows, "
+        "skip, header, separator, encoding, sheet, decimal, dates, min_user_ratings or min_item_ratings.",
     ),
 ]
 
@@ -63,7 +63,7 @@ def download(
         typer.Option(
             "--from",
             metavar="SOURCE",
-            help=f"Use only this folder or address of the publishers' archives, or {PACKAGE_INDEX}.",
+            help=f"Use only this folder or address of the publishers' files, or {PACKAGE_INDEX}.",
         ),
     ] = None,
 ) -> None:

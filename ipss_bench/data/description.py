@@ -16,6 +16,7 @@ def description(ratings: Ratings) -> dict[str, Any]:
         "users": users,
         "items": items,
         "ratings": len(ratings),
+        "feedback": ratings.feedback,
         "min": float(ratings.value.min()),
         "max": float(ratings.value.max()),
         "mean": float(ratings.value.mean()),
@@ -42,6 +43,7 @@ def description_text(facts: dict[str, Any]) -> str:
         "users": side("user"),
         "items": side("item"),
         "ratings": "{ratings:,}, from {min:g} to {max:g}, mean {mean:.4g}".format(**facts),
+        "feedback": facts["feedback"],
         "scale": "{:g} to {:g}".format(*facts["scale"]),
         "density": f"{100 * facts['density']:.3g}%",
         "times": "yes" if facts["has_time"] else "no",
@@ -52,7 +54,7 @@ def description_text(facts: dict[str, Any]) -> str:
         f"{label:>{label_width}}  {count:>10,}  {'#' * round(_BAR_WIDTH * count / tallest)}".rstrip()
         for label, count in histogram.items()
     ]
-    return "\n".join([*(f"{label:<9}{text}" for label, text in lines.items()), "", *bars])
+    return "\n".join([*(f"{label:<10}{text}" for label, text in lines.items()), "", *bars])
 
 
 def _spread(counts: np.ndarray) -> dict[str, float]:

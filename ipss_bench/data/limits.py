@@ -1,6 +1,7 @@
 """How much input is accepted. Each limit is far above the largest ratings files in common use."""
 
-from typing import NamedTuple
+import io
+from typing import IO, NamedTuple
 
 from ipss_bench.errors import InputError
 
@@ -13,6 +14,13 @@ class Limit(NamedTuple):
     def check(self, size: int, place: str) -> None:
         if size > self.most:
             raise InputError(f"{place} is past the limit of {self.most:,} {self.unit}. {self.remedy}")
+
+    def read(self, stream: IO[bytes], place: str) -> io.BytesIO:
+        """The whole stream, which may be unpacking a file that is far larger than it looks."""
+        content = io.BytesIO()
+        while content.write(stream.read(2**20)):
+            self.check(content.tell(), place)
+        return content
 
 
 FILE_BYTES = Limit(16 * 2**30, "bytes", "Use a sample of its users.")

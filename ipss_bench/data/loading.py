@@ -1,4 +1,4 @@
-"""Ratings from any source: a built-in name, a file, a DataFrame, or ratings already loaded."""
+"""Ratings from any source: a built-in name, a file, a DataFrame, a sparse matrix, or loaded ratings."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from ipss_bench.data.assembly import drop_sparse, merge_repeats, sorted_ratings
+from ipss_bench.data.assembly import as_implicit, assemble, drop_sparse, refuse_implicit_keys
 from ipss_bench.data.datasets.builtin import load_builtin
 from ipss_bench.data.datasets.catalogue import DATASETS
 from ipss_bench.data.options import ReadOptions
@@ -25,22 +25,28 @@ from ipss_bench.data.readers.table import SourceTable
 from ipss_bench.errors import InputError, nearest
 from ipss_bench.util.validation import validated
 
-Source: TypeAlias = str | PathLike[str] | pd.DataFrame | Ratings
+if TYPE_CHECKING:
+    from scipy.sparse import sparray, spmatrix
 
-_FOR_ANY_SOURCE = {"scale", "min_user_ratings", "min_item_ratings"}
+Source: TypeAlias = "str | PathLike[str] | pd.DataFrame | sparray | spmatrix | Ratings"
+
+_FOR_ANY_SOURCE = {"scale", "feedback", "weights", "at_least", "min_user_ratings", "min_item_ratings"}
 
 
 def load(source: Source, /, **options: Any) -> Ratings:
     """Reads ratings. A missing built-in data set is fetched. `options` are the keys of `ReadOptions`."""
     settings = validated(ReadOptions, options)
-    if (ratings := _ready_made(source)) is None:
-        return _read([source], settings)[0]
-    return drop_sparse(_rescaled(ratings, settings), settings)[0]
+    ratings = _ready_made(source)
+    return drop_sparse(
+        _read([source], settings) if ratings is None else _adjusted(ratings, settings), settings
+    )
 
 
 def load_given(train_source: Source, test_source: Source, /, **options: Any) -> tuple[Ratings, np.ndarray]:
     """A training and a test set as one `Ratings`, and the mask of the test ratings."""
-    return _read([train_source, test_source], validated(ReadOptions, options))
+    settings = validated(ReadOptions, options)
+    ratings = drop_sparse(_read([train_source, test_source], settings), settings)
+    return replace(ratings, published_fold=None), np.asarray(ratings.published_fold == 1)
 
 
 def read_pairs(path: str | PathLike[str], **options: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -50,25 +56,24 @@ def read_pairs(path: str | PathLike[str], **options: Any) -> tuple[np.ndarray, n
         return pairs_in(table, settings)
 
 
-def _read(sources: list[Source], options: ReadOptions) -> tuple[Ratings, np.ndarray]:
-    """The sources as one `Ratings`, and the mask of the ratings that the first did not give."""
+def _read(sources: list[Source], options: ReadOptions) -> Ratings:
     raw, titles = RawRatings(), dict[str, str]()
     for source in sources:
         if (ready := _ready_made(source)) is None:
             with _table(source, options) as table:
                 raw.read(table, options)
             continue
-        if not (len(raw) or options.scale or ready.scale_is_inferred):
-            options = options.model_copy(update={"scale": ready.scale[:2]})
-        as_it_is = ReadOptions().model_copy(update={"scale": options.scale})
+        if not raw.ends:  # the training ratings keep what they were loaded with
+            known: dict[str, Any] = {"feedback": ready.feedback}
+            if not ready.scale_is_inferred:
+                known["scale"] = ready.scale[:2]
+            if ready.feedback == "implicit" and (ready.value != 1).any():
+                known["weights"] = "count"
+            options = options.model_copy(update=known | options.model_dump(exclude_defaults=True))
+        as_it_is = ReadOptions().model_copy(update={"scale": options.scale, "feedback": options.feedback})
         raw.read(frame_table(ready.to_frame(), as_it_is), as_it_is)
         titles.update(ready.titles)
-    ratings, row = sorted_ratings(raw, options)
-    is_test = row >= raw.ends[0]
-    del row
-    ratings, is_first = merge_repeats(replace(ratings, titles=titles), is_test)
-    ratings, is_kept = drop_sparse(ratings, options)
-    return ratings, is_test[is_first][is_kept]
+    return replace(assemble(raw, options), titles=titles)
 
 
 def _ready_made(source: Source) -> Ratings | None:
@@ -77,18 +82,25 @@ def _ready_made(source: Source) -> Ratings | None:
     return source if isinstance(source, Ratings) else None
 
 
-def _rescaled(ratings: Ratings, options: ReadOptions) -> Ratings:
+def _adjusted(ratings: Ratings, options: ReadOptions) -> Ratings:
     if idle := options.model_dump(exclude_defaults=True, exclude=_FOR_ANY_SOURCE):
         raise InputError(f"`{next(iter(idle))}` says how to read a file; these ratings need none. Remove it.")
-    if options.scale is None:
-        return ratings
-    check_scale(
-        ratings.value,
-        options,
-        lambda row: f"user {ratings.user_ids[ratings.user[row]]}, item {ratings.item_ids[ratings.item[row]]}",
-    )
-    ratings = replace(ratings, scale=Scale.between(*options.scale), scale_is_inferred=False)
-    check_size(ratings, "scale")
+    if options.scale:
+        users, items = ratings.user_ids, ratings.item_ids
+        check_scale(
+            ratings.value,
+            options,
+            lambda row: f"user {users[ratings.user[row]]}, item {items[ratings.item[row]]}",
+        )
+    if (options.feedback or ratings.feedback) == "implicit":
+        is_unchanged = ratings.feedback == "implicit" and not options.weights and options.at_least is None
+        return ratings if is_unchanged else as_implicit(ratings, options)
+    refuse_implicit_keys(options)
+    if ratings.feedback == "implicit":
+        raise InputError("These are implicit interactions, which have no ratings. Remove `feedback`.")
+    if options.scale:
+        ratings = replace(ratings, scale=Scale.between(*options.scale), scale_is_inferred=False)
+        check_size(ratings, "scale")
     return ratings
 
 
@@ -98,7 +110,17 @@ def _table(source: Source, options: ReadOptions) -> Iterator[SourceTable]:
         yield frame_table(source, options)
         return
     if not isinstance(source, str | PathLike):
-        raise InputError(f"Ratings come from a name, a path or a DataFrame, not a {type(source).__name__}.")
+        from scipy.sparse import issparse
+
+        from ipss_bench.data.readers.sparse import sparse_table
+
+        if not issparse(source):
+            raise InputError(
+                "Ratings come from a name, a path, a DataFrame or a SciPy sparse matrix, not a "
+                f"{type(source).__name__}."
+            )
+        yield sparse_table(source, "the sparse matrix", "a sparse matrix", options)
+        return
     path = Path(source).expanduser()
     if not path.exists():
         beside = (entry.name for entry in path.parent.glob("*") if entry.is_file())

@@ -26,7 +26,7 @@ Column = str | int | None
 class ReadOptions(Strict):
     scale: tuple[float, float] | None = None
     columns: dict[str, Column] | tuple[Column, ...] | None = None
-    layout: Literal["long", "wide"] | None = None
+    layout: Literal["long", "wide", "lists"] | None = None
     rows: Literal["users", "items"] | None = None
     header: bool | None = None
     separator: str | None = Field(default=None, min_length=1)
@@ -37,6 +37,9 @@ class ReadOptions(Strict):
     missing: tuple[str | float, ...] = ()
     decimal: Literal["point", "comma"] | None = None
     dates: Literal["day-first", "month-first"] | None = None
+    feedback: Literal["explicit", "implicit"] | None = None
+    weights: Literal["binary", "count", "log"] | None = None
+    at_least: float | None = None
     min_user_ratings: int = Field(default=1, ge=0)
     min_item_ratings: int = Field(default=1, ge=0)
 
@@ -99,11 +102,13 @@ class ReadOptions(Strict):
                 "`columns` and layout=long are for a rating in each row, and `rows` and layout=wide for a "
                 "matrix. Keep one kind."
             )
+        if self.layout == "lists" and (self.columns or self.skip):
+            raise ValueError("layout=lists has no columns to name or skip. Remove `columns` and `skip`.")
         return self
 
     @property
     def is_wide(self) -> bool:
-        return self.layout == "wide" or self.rows is not None
+        return self.layout == "wide" or self.rows is not None and self.layout != "lists"
 
 
 def _typed_columns(text: str) -> dict[str, Column] | list[Column]:

@@ -32,10 +32,11 @@ def check_values(values: list[np.ndarray], place_of: Callable[[float], str], opt
         is_odd[~is_odd] = more
     at = -1 if is_odd[-1] else 0
     remedy = f": {set_missing(levels[is_odd], options)}" if is_odd.sum() <= _MOST_CODES else ""
+    of_counts = " If the values count plays or clicks, set feedback=implicit." * bool(at and levels[0] >= 0)
     raise InputError(
         f"{place_of(levels[at])}: the rating {levels[at]:g} ({counts[at]:,} of {counts.sum():,} rows) does "
         f"not belong with the rest. If it means no rating, say so with `missing`{remedy}. If it is a rating, "
-        f"give the `scale`, such as scale=[{math.floor(levels[0])}, {math.ceil(levels[-1])}]."
+        f"give the `scale`, such as scale=[{math.floor(levels[0])}, {math.ceil(levels[-1])}].{of_counts}"
     )
 
 

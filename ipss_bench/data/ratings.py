@@ -23,8 +23,9 @@ class Scale(NamedTuple):
         return cls(float(low), float(high), (low + high) / 2, float(high - low))
 
     @classmethod
-    def of(cls, values: np.ndarray) -> Scale:
-        return cls.between(float(values.min()), float(values.max()))
+    def of(cls, values: np.ndarray, feedback: str = "explicit") -> Scale:
+        """The range of the values. Implicit weights start from 0, which is no interaction."""
+        return cls.between(0.0 if feedback == "implicit" else float(values.min()), float(values.max()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,7 @@ class Ratings:
     item_ids: pd.Index
     scale: Scale
     time: np.ndarray | None = None  # float64, finite; dates are seconds since 1970
-    published_fold: np.ndarray | None = None  # the fold, from 1, in which the publisher tests each rating
+    published_fold: np.ndarray | None = None  # the fold, from 1, in which the publisher tests it; 0 for none
     titles: Mapping[str, str] = field(default_factory=dict, repr=False)  # by the item id's text
     read_as: Mapping[str, str] = field(default_factory=dict, repr=False)  # how the source was read, in words
     feedback: Literal["explicit", "implicit"] = "explicit"
@@ -62,7 +63,7 @@ class Ratings:
             user=self.user[keep],
             item=self.item[keep],
             value=value,
-            scale=Scale.of(value) if self.scale_is_inferred and len(value) else self.scale,
+            scale=Scale.of(value, self.feedback) if self.scale_is_inferred and len(value) else self.scale,
             time=None if self.time is None else self.time[keep],
             published_fold=None if self.published_fold is None else self.published_fold[keep],
         )
@@ -70,6 +71,7 @@ class Ratings:
     def digest(self) -> str:
         """Identifies the content, whatever the order of the rows or the kind of file that they came in."""
         outline = [len(self), self.user_ids.tolist(), self.item_ids.tolist(), self.scale]
+        outline += [self.feedback] * (self.feedback == "implicit")
         content = hashlib.sha256(json.dumps(outline).encode())
         for column, dtype in (self.user, "<i4"), (self.item, "<i4"), (self.value, "<f8"), (self.time, "<f8"):
             if column is not None:

@@ -42,7 +42,7 @@ def test_set_takes_a_configs_keys(ratings, assignments):
 
 def test_a_pipe_that_lacks_the_letters_of_an_id(cli, tmp_path):
     (tmp_path / "r.csv").write_text("user,item,rating\n李,A,4\n", "utf-8")
-    done = cli("describe", "r.csv", env=os.environ | {"PYTHONIOENCODING": "cp1252"}, encoding="utf-8")
+    done = cli("describe", "r.csv", env=os.environ | {"PYTHONIOENCODING": "cp1252"})
     assert done.returncode == 0
     assert "李" in done.stdout
 

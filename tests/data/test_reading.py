@@ -13,7 +13,7 @@ import pytest
 import ipss_bench as ib
 from ipss_bench.data import limits
 from ipss_bench.data.loading import read_pairs
-from ipss_bench.data.readers import delimited
+from ipss_bench.data.readers import text as blocks
 
 CLEAN = "user,item,rating\nann,Amélie,4.5\nann,B,0\nbob,B,2\n"
 ROWS = [("ann", "Amélie", 4.5), ("ann", "B", 0.0), ("bob", "B", 2.0)]
@@ -117,10 +117,9 @@ def test_ambiguity_is_named_and_its_remedy_works(saved, content, cause, remedy):
         ("", {}, "is empty"),
         ("user,item,rating\n", {}, "no rows"),
         ("user,item,rating\nann,A,\n", {}, "no ratings"),
-        ("user,item\nann,A\n", {}, "Which is the rating"),
+        ("user,item\nann,A\n", {"feedback": "explicit"}, "no column of ratings"),
         ("1,2,881250949,3\n1,3,881250950,4\n", {}, "Which is the rating"),
         ("user,item,rating\n" + "".join(f"{n},7,5,881250949\n" for n in (1, 2, 3)), {}, "line 2.* 4 cells"),
-        ("1,2,881250949.0\n1,3,881250950.0\n", {}, "Which is the rating"),
         (CLEAN + "\n  \nbob,C,7\n", {"scale": [0, 5]}, "line 7: the rating 7 is outside the scale 0 to 5"),
         (CLEAN + 'bob,"C\nD",\nbob,E,inf\n', {}, "line 7: 'inf'"),
         (CLEAN + "Total,,6.5\n", {}, "line 5: the item is empty"),
@@ -210,8 +209,8 @@ def test_a_loose_name_is_reported_where_another_column_could_serve(saved, caplog
 def test_blocks_change_neither_ratings_nor_line_numbers(saved, monkeypatch):
     text = "user,item,rating\n" + "".join(f'{n},"item\n{n % 7}",{n % 5}\n' for n in range(500))
     whole = ib.load(saved(text))
-    monkeypatch.setattr(delimited, "_HEAD_SIZE", 50)
-    monkeypatch.setattr(delimited, "_BLOCK_SIZE", 37)
+    monkeypatch.setattr(blocks, "_HEAD_SIZE", 50)
+    monkeypatch.setattr(blocks, "_BLOCK_SIZE", 37)
     assert len(whole) == 500
     assert ib.load(saved(text)).digest() == whole.digest()
     with pytest.raises(ib.InputError, match="line 1002: 'x'"):

@@ -61,7 +61,7 @@ def remedies(source, **options):
     ],
 )
 def test_a_code_among_the_ratings(ratings, codes):
-    message, (without, within) = remedies(table([*ratings[:1], *codes, *ratings[1:]]))
+    message, (without, within, *_) = remedies(table([*ratings[:1], *codes, *ratings[1:]]))
     assert "`missing`" in message and "`scale`" in message
     assert without.value.tolist() == ratings
     assert len(within) == len(ratings) + len(codes)
@@ -69,7 +69,7 @@ def test_a_code_among_the_ratings(ratings, codes):
 
 def test_a_code_is_found_in_its_file_and_added_to_the_known_ones(saved):
     path = saved("user,item,rating\na,x,4\nb,x,none yet\nc,x,99\nd,x,2\n")
-    message, (without, _) = remedies(path, missing="none yet")
+    message, (without, *_) = remedies(path, missing="none yet")
     assert "ratings.csv, line 4" in message
     assert without.value.tolist() == [4, 2]
 

@@ -13,17 +13,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ipss_bench.data.assembly import merge_repeats, sorted_ratings
+from ipss_bench.data.assembly import assemble
 from ipss_bench.data.datasets.catalogue import DATASETS, BuiltIn
 from ipss_bench.data.datasets.download import data_folder, fetch
 from ipss_bench.data.options import ReadOptions
 from ipss_bench.data.ratings import Ratings, Scale
 from ipss_bench.data.readers.formats import DAMAGE, open_table
+from ipss_bench.data.readers.lists import lists_table
 from ipss_bench.data.readers.raw import RawRatings
 from ipss_bench.data.synthetic import synthetic
 from ipss_bench.util.atomic import write_files
 
 _COLUMNS = ("user", "item", "value", "time", "published_fold")
+_FACTS = ("titles", "read_as", "feedback", "scale", "scale_is_inferred")
 
 
 def load_builtin(name: str) -> Ratings:
@@ -47,13 +49,18 @@ def _identity(dataset: BuiltIn) -> str:
 
 
 def _parse(paths: list[Path], dataset: BuiltIn) -> Ratings:
-    raw, options = RawRatings(), ReadOptions(scale=dataset.scale)
-    with open_table(paths[0], options, dataset.files[0].member) as table:
-        raw.read(table, options, quietly=True)
-    ratings, line = sorted_ratings(raw, options)
-    folds = (line // dataset.fold_size + 1).astype(np.int8) if dataset.fold_size else None
+    raw = RawRatings()
+    options = ReadOptions(scale=dataset.scale, feedback="explicit" if dataset.scale else "implicit")
+    for path, file in zip(paths, dataset.files, strict=True):
+        if dataset.counted_lists:
+            lines = enumerate(path.read_text("ascii").splitlines())
+            text = "".join(f"{user} {line.partition(' ')[2]}\n" for user, line in lines)
+            raw.read(lists_table(io.StringIO(text), file.name, options), options)
+        else:
+            with open_table(path, options, file.member) as table:
+                raw.read(table, options, quietly=True)
     titles = _titles(paths[0], *dataset.titles) if dataset.titles else {}
-    return merge_repeats(replace(ratings, published_fold=folds, titles=titles))[0]
+    return replace(assemble(raw, options, dataset.fold_size), titles=titles)
 
 
 def _titles(path: Path, member: str, encoding: str) -> dict[str, str]:
@@ -68,7 +75,7 @@ def _titles(path: Path, member: str, encoding: str) -> dict[str, str]:
 
 def _write_copy(path: Path, dataset: BuiltIn, ratings: Ratings) -> None:
     arrays = {name: column for name in _COLUMNS if (column := getattr(ratings, name)) is not None}
-    words = json.dumps({"identity": _identity(dataset), "titles": ratings.titles, "read_as": ratings.read_as})
+    words = json.dumps({"identity": _identity(dataset), **{name: getattr(ratings, name) for name in _FACTS}})
     content = io.BytesIO()
     np.savez(content, user_ids=ratings.user_ids, item_ids=ratings.item_ids, words=words.encode(), **arrays)
     write_files(path.parent, {path.name: content.getvalue()})
@@ -82,7 +89,7 @@ def _read_copy(path: Path, dataset: BuiltIn) -> Ratings:
         return Ratings(
             user_ids=pd.Index(stored["user_ids"]),
             item_ids=pd.Index(stored["item_ids"]),
-            scale=Scale.between(*dataset.scale),
+            scale=Scale(*words.pop("scale")),
             **{name: stored[name] for name in _COLUMNS if name in stored},
             **words,
         )

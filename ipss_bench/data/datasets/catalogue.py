@@ -17,11 +17,12 @@ class DataFile(NamedTuple):
 
 class BuiltIn(NamedTuple):
     summary: str
-    scale: tuple[float, float]
+    scale: tuple[float, float] | None  # none for implicit feedback
     terms: str = ""
     citation: str = ""
-    files: tuple[DataFile, ...] = ()  # none for generated ratings
+    files: tuple[DataFile, ...] = ()  # all the ratings, or a training and a test file; none if generated
     titles: tuple[str, str] | None = None  # the archive's member that has them, and its encoding
+    counted_lists: bool = False  # a line is a user, from 0: the number of their items, then the items
     fold_size: int | None = None  # the publisher's folds are runs of this many lines
 
 
@@ -35,7 +36,24 @@ _SHA256 = {
     "jester-1": "3ca13556845030a9bfa6953e9dbaf0365380f7f7c465a4604eb876abb8ae8de0",
     "jester-2": "0747db68a3cc122251005ac0d289a448e99f2ad8531d2549b6110ed154772d6b",
     "jester-3": "4c092d1963b9ad0ea69d8bd863c533276519bd61d43ee95770e9f75747eac3fd",
+    "filmtrust.txt": "241167424e24d588e8871d68641e94ead98d5b3a4f0db01ef3181a74ad35e7a1",
+    "gowalla_train.npz": "dc494c4f04608a0894d13e5e12201db6522f26098b09ab1994738ff9cd8b2abb",
+    "gowalla_test.npz": "dc80ad6472f698392a188b6296ad6165b589a8aeb67c2d8d40bb34ad681546df",
+    "cf-train-10-users.dat": "d743cc216f1383e40767b5979ceae736009bf30835d49334ecfbdd692622c28f",
+    "cf-test-10-users.dat": "204a51f7496fb1234e2b7acbc52084043fe1f784e070e16d254945abd2482d39",
 }
+_GITHUB = "https://raw.githubusercontent.com"
+_FILMTRUST = "Coder-Yu/QRec/a141bb37cb7706b2f53b2eed5843de3269f9f37f/dataset/FilmTrust/ratings.txt"
+_GOWALLA = "jindeok/Turbo-CF/233f7f4d62c31f16879d5ef74e41edbc2f736503/dataset"
+_CITEULIKE = (
+    "MaurizioFD/RecSys2019_DeepLearning_Evaluation/f5618c65573c5b220713775bdd56971663de9828/"
+    "Conferences/KDD/CollaborativeVAE_github/data/citeulike-a"
+)
+_NO_LICENCE = "The source states no licence for the data. Use it for research, with acknowledgement."
+
+
+def _on_github(folder: str, *names: str) -> tuple[DataFile, ...]:
+    return tuple(DataFile(name, (f"{_GITHUB}/{folder}/{name}",), _SHA256[name]) for name in names)
 
 
 def _movielens(name: str, size: str, low: float, ratings: str, titles: str, encoding: str) -> BuiltIn:
@@ -51,7 +69,7 @@ def _movielens(name: str, size: str, low: float, ratings: str, titles: str, enco
         "ACM Transactions on Interactive Intelligent Systems 5(4), article 19.",
         (DataFile(f"{name}.zip", sources, _SHA256[name], f"{folder}/{ratings}", of_member),),
         (f"{folder}/{titles}", encoding),
-        20_000 if is_100k else None,
+        fold_size=20_000 if is_100k else None,
     )
 
 
@@ -83,5 +101,30 @@ DATASETS: dict[str, BuiltIn] = {
     "ml-20m": _movielens("ml-20m", "20M", 0.5, "ratings.csv", "movies.csv", "utf-8"),
     "ml-25m": _movielens("ml-25m", "25M", 0.5, "ratings.csv", "movies.csv", "utf-8"),
     **{f"jester-{number}": _jester(number) for number in (1, 2, 3)},
+    "filmtrust": BuiltIn(
+        "FilmTrust",
+        (0.5, 4),
+        _NO_LICENCE,
+        "G. Guo, J. Zhang and N. Yorke-Smith (2013). A Novel Bayesian Similarity Measure for Recommender "
+        "Systems. IJCAI.",
+        (DataFile("filmtrust.txt", (f"{_GITHUB}/{_FILMTRUST}",), _SHA256["filmtrust.txt"]),),
+    ),
+    "gowalla": BuiltIn(
+        "Gowalla check-ins, as split for NGCF and LightGCN",
+        None,
+        _NO_LICENCE,
+        "E. Cho, S. A. Myers and J. Leskovec (2011). Friendship and Mobility. KDD. For the split, X. Wang "
+        "et al. (2019). Neural Graph Collaborative Filtering. SIGIR.",
+        _on_github(_GOWALLA, "gowalla_train.npz", "gowalla_test.npz"),
+    ),
+    "citeulike-a": BuiltIn(
+        "CiteULike-a, with ten training articles a user",
+        None,
+        _NO_LICENCE,
+        "C. Wang and D. M. Blei (2011). Collaborative Topic Modeling for Recommending Scientific "
+        "Articles. KDD.",
+        _on_github(_CITEULIKE, "cf-train-10-users.dat", "cf-test-10-users.dat"),
+        counted_lists=True,
+    ),
     "synthetic": BuiltIn("Synthetic ratings, generated from a fixed seed", (1, 5)),
 }

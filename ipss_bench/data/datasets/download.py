@@ -107,7 +107,8 @@ def _fault(path: Path, file: DataFile) -> str | None:
         with opened.open("rb") as content:
             found = hashlib.file_digest(content, "sha256").hexdigest()
     except _NOT_THE_ARCHIVE:
-        return f"not a whole zip file with {file.member} (cut off, an error page or a Git LFS pointer)"
+        what = f"zip file with {file.member}" if file.member else "file"
+        return f"not a whole {what} (cut off, an error page or a Git LFS pointer)"
     return None if found == file.sha256 else "the checksum is wrong, so it is another version or damaged"
 
 

@@ -46,6 +46,12 @@ def is_another_rating(name: str) -> bool:
     return bool(re.fullmatch(r"(?!avg|average|mean).+(rating|score|stars)\W*", name, re.IGNORECASE))
 
 
+def is_count(name: str) -> bool:
+    return bool(
+        re.search(r"count$|(play|click|view|listen|purchase|visit)s|quantity|qty", name, re.IGNORECASE)
+    )
+
+
 def are_placeholders(names: Sequence[str]) -> bool:
     """Whether these are the names that pandas (0, 1, 2) or R (V1, V2, V3) gives to a ratings table."""
     forms = ["0", "1", "2", "3"], ["V1", "V2", "V3", "V4"]

@@ -1,4 +1,4 @@
-"""Delimited text as a `SourceTable`. Arrow parses it a block at a time, so the text is never held whole."""
+"""Delimited text as a `SourceTable`. Arrow parses it a block at a time."""
 
 import csv
 import io
@@ -7,41 +7,26 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
-from typing import IO, NamedTuple
+from typing import IO
 
 import pyarrow as pa
 import pyarrow.csv
 
-from ipss_bench.data import limits
 from ipss_bench.data.options import ReadOptions
 from ipss_bench.data.readers.cells import is_value
 from ipss_bench.data.readers.table import HEAD_ROWS, Batch, SourceTable
+from ipss_bench.data.readers.text import Block, blocks
 from ipss_bench.errors import InputError
 from ipss_bench.util.threads import ahead
 
 # In order of preference: a comma or a space is more often part of a cell than the others are.
 _SEPARATORS = {"::": "'::'", "\t": "tabs", ";": "semicolons", ",": "commas", "|": "'|'", " ": "spaces"}
 _STAND_IN = "\x1f"  # for a separator of several bytes, which the parsers do not take
-_HEAD_SIZE = 2**16
-# Small blocks let parsing and converting overlap in a small file; large ones repeat fewer ids.
-_LEAST_BLOCK, _BLOCK_SIZE = 2**21, 2**23
-_FEWEST_LINES = 20
-_MOST_LINES_IN_A_CELL = 1000
-
-
-class _Block(NamedTuple):
-    """A run of whole lines."""
-
-    text: str
-    first_line: int
-    lines: int
 
 
 def text_table(text: IO[str], name: str, options: ReadOptions) -> SourceTable:
-    """`text` is to keep bytes that do not decode as surrogates, so that the error can name their line."""
-    blocks = _blocks(text, name, options.encoding)
-    top, _, top_lines = next(blocks, _Block("", 1, 0))
-    top = top.removeprefix("\ufeff")
+    rest = blocks(text, name, options.encoding)
+    top, _, top_lines = next(rest, Block("", 1, 0))
     # Excel's `sep=;` line is blanked rather than removed, to keep the line numbers.
     declared = re.match(r'"?sep=([^"\n])"?\n', top)
     top = top[declared.end() - 1 :] if declared else top
@@ -53,8 +38,8 @@ def text_table(text: IO[str], name: str, options: ReadOptions) -> SourceTable:
 
     def batches(first_row: int, width: int, wanted: Sequence[int]) -> Iterator[Batch]:
         above = head[first_row][0]
-        first = _Block(top.split("\n", above)[above], above + 1, top_lines - above)
-        others = (block._replace(text=standard(block.text, separator)) for block in blocks)
+        first = Block(top.split("\n", above)[above], above + 1, top_lines - above)
+        others = (block._replace(text=standard(block.text, separator)) for block in rest)
         for block in chain([first], others):
             try:
                 columns = _parse(block.text, mark, width, wanted)
@@ -68,36 +53,6 @@ def text_table(text: IO[str], name: str, options: ReadOptions) -> SourceTable:
     form = f"text separated by {_SEPARATORS.get(separator, repr(separator))}"
     rows = [[cell.strip() for cell in cells] for _, _, cells in head]
     return SourceTable(name, form, rows, lambda *asked: ahead(batches(*asked)), is_csv=True)
-
-
-def _blocks(text: IO[str], name: str, encoding: str) -> Iterator[_Block]:
-    """The whole text, starting with a short block. None ends inside a quoted cell."""
-
-    def next_line() -> str:
-        line = text.readline(limits.LINE_LENGTH.most + 1)
-        limits.LINE_LENGTH.check(len(line), name)
-        return line
-
-    total, line = 0, 1
-    while block := text.read(min(max(total // 4, _LEAST_BLOCK), _BLOCK_SIZE) if total else _HEAD_SIZE):
-        ending = [next_line() for _ in range(_FEWEST_LINES)]
-        quotes = sum(part.count('"') for part in [block, *ending] if '"' in part)
-        while quotes % 2 and len(ending) < _MOST_LINES_IN_A_CELL:
-            ending.append(next_line())
-            quotes += ending[-1].count('"')
-        block = "".join([block, *ending])
-        if ("\0" in block or not block.isascii()) and (bad := re.search("[\0\udc80-\udcff]", block)):
-            line += block.count("\n", 0, bad.start())
-            cause = "a NUL character" if bad[0] == "\0" else f"a byte that is not {encoding}"
-            raise InputError(
-                f"{name}, line {line} has {cause}. Save the file as plain UTF-8 text, or set `encoding`, "
-                "such as encoding=latin-1 (Western European) or encoding=utf-16 (Excel's Unicode text)."
-            )
-        block = block if block.endswith("\n") else block + "\n"
-        total, lines = total + len(block), block.count("\n")
-        limits.FILE_BYTES.check(total, name)
-        yield _Block(block, line, lines)
-        line += lines
 
 
 def _mark(separator: str) -> str:
@@ -142,7 +97,7 @@ def _standard(block: str, separator: str) -> str:
 
 def _quotes_as_text(block: str, separator: str) -> str:
     """`_standard` for a file in which a quote is a character like any other."""
-    block = _standard(block.replace('"', "\0"), separator)  # `_blocks` lets no NUL through
+    block = _standard(block.replace('"', "\0"), separator)  # `blocks` lets no NUL through
     inside = rf"[^{re.escape(_mark(separator))}\n]"
     return re.sub(rf"(?<!{inside})(?={inside}*\x00){inside}+", r'"\g<0>"', block).replace("\0", '""')
 
@@ -179,7 +134,11 @@ def _records(block: str, mark: str) -> Iterator[tuple[int, int, list[str]]]:
         start = reader.line_num
 
 
-def _place(name: str, block: _Block, mark: str, width: int, row: int) -> str:
+def split_lines(block: str, separator: str, quotes: bool) -> Iterator[tuple[int, int, list[str]]]:
+    return _records((_standard if quotes else _quotes_as_text)(block, separator), _mark(separator))
+
+
+def _place(name: str, block: Block, mark: str, width: int, row: int) -> str:
     starts = (start for start, _, cells in _records(block.text, mark) if len(cells) == width)
     return f"{name}, line {block.first_line + next(islice(starts, row, None))}"
 
@@ -195,7 +154,7 @@ def _has_stray_quote(lines: list[str], mark: str, width: int) -> bool:
     return min(map(len, rows)) >= width and any(all(map(is_value, cells)) for cells in islice(columns, width))
 
 
-def _check_rows(name: str, block: _Block, mark: str, width: int) -> None:
+def _check_rows(name: str, block: Block, mark: str, width: int) -> None:
     lines = block.text.split("\n")
     for start, stop, cells in _records(block.text, mark):
         place = f"{name}, line {block.first_line + start}"
@@ -208,5 +167,6 @@ def _check_rows(name: str, block: _Block, mark: str, width: int) -> None:
             raise InputError(
                 f"{place}: {lines[start][:80].replace(_STAND_IN, ' ')!r} has {len(cells)} cells where the "
                 f"table has {width}. Correct or delete the line, quote any cell that holds the separator "
-                "(a decimal comma too), or set `separator`."
+                "(a decimal comma too), or set `separator`. If each line is a user and their items, set "
+                "layout=lists."
             )

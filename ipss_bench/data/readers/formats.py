@@ -17,13 +17,15 @@ from ipss_bench.data import limits
 from ipss_bench.data.options import ReadOptions
 from ipss_bench.data.readers.delimited import text_table
 from ipss_bench.data.readers.frames import texts
+from ipss_bench.data.readers.json_lines import json_table
+from ipss_bench.data.readers.lists import lists_table
 from ipss_bench.data.readers.table import BATCH_CELLS, HEAD_ROWS, Batch, SourceTable, row_place
 from ipss_bench.errors import InputError
 
 DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_NOT_TABLES = (".json", ".jsonl", ".tar", ".tgz", ".7z", ".rar", ".zst", ".pkl", ".npy", ".npz", ".yaml")
+_NOT_TABLES = (".tar", ".tgz", ".7z", ".rar", ".zst", ".pkl", ".npy", ".mat", ".yaml")
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _LFS_POINTER = b"version https://git-lfs"
 
@@ -57,9 +59,16 @@ def open_table(path: Path, options: ReadOptions, member: str | None = None) -> I
                 yield sheet_table(stream, name, options.sheet)
             elif inner.suffix in (".parquet", ".pq"):
                 yield _parquet_table(stream, name)
+            elif inner.suffix in (".mtx", ".mm", ".npz"):
+                from ipss_bench.data.readers.sparse import matrix_market_table, npz_table
+
+                yield (npz_table if inner.suffix == ".npz" else matrix_market_table)(stream, name, options)
             else:
                 text = stack.enter_context(io.TextIOWrapper(stream, options.encoding, "surrogateescape"))
-                yield text_table(text, name, options)
+                if inner.suffix in (".jsonl", ".ndjson", ".json"):
+                    yield json_table(text, name, options)
+                else:
+                    yield (lists_table if options.layout == "lists" else text_table)(text, name, options)
     except UnicodeError as error:
         raise InputError(f"{name} is not {options.encoding} text ({error}). Set `encoding`.") from None
     except (*DAMAGE, OSError, pa.ArrowException) as error:

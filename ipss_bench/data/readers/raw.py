@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ipss_bench.data import ids, limits, outliers
-from ipss_bench.data.options import ReadOptions
+from ipss_bench.data.options import ROLES, ReadOptions
 from ipss_bench.data.readers.cells import distinct_texts, numbers
-from ipss_bench.data.readers.layout import Long, Wide, not_items, recognise
+from ipss_bench.data.readers.layout import recognise
+from ipss_bench.data.readers.long import Long
 from ipss_bench.data.readers.table import Place, SourceTable
 from ipss_bench.data.readers.times import Times
+from ipss_bench.data.readers.wide import Wide, not_items
 from ipss_bench.errors import InputError
 from ipss_bench.util.log import note
 
@@ -64,6 +67,7 @@ class RawRatings:
         self.name = ""
         self.ends: list[int] = []  # of each table
         self.has_summary_word = False
+        self.feedback: Literal["explicit", "implicit"] = "explicit"  # the first table decides
         self._extremes: dict[float, partial[str]] = {}
 
     def __len__(self) -> int:
@@ -74,14 +78,24 @@ class RawRatings:
         return self._extremes[value]()
 
     def read(self, table: SourceTable, options: ReadOptions, quietly: bool = False) -> None:
-        layout = _layout(table, options, ("user", "item", "rating"), quietly)
-        before = len(self)
+        if self.ends:
+            options = options.model_copy(update={"feedback": self.feedback})
+        layout, before = _layout(table, options, ROLES, quietly), len(self)
+        has_values = isinstance(layout, Wide) or "rating" in layout.columns
+        if not has_values and (options.feedback == "explicit" or options.at_least is not None):
+            remedy = "remove `at_least`" if options.at_least is not None else "set feedback=implicit"
+            raise InputError(
+                f"{table.name} has no column of ratings ({layout.summary}). Add one, or {remedy}."
+            )
         if isinstance(layout, Long):
             self._read_long(table, layout, options)
         else:
             self._read_wide(table, layout, options)
         if len(self) == before:
             raise InputError(f"{table.name} holds no ratings ({layout.summary}). Check it, or set `columns`.")
+        if not self.ends:
+            is_implicit = not has_values or options.scale is None and self._extremes.keys() == {1}
+            self.feedback = options.feedback or ("implicit" if is_implicit else "explicit")
         self.ends.append(len(self))
         self.name = f"{self.name} or {table.name}" if self.name else table.name
         self.read_as = self.read_as or {"format": table.form, "layout": layout.summary}
@@ -89,7 +103,11 @@ class RawRatings:
     def _read_long(self, table: SourceTable, layout: Long, options: ReadOptions) -> None:
         times, unrated, first_unrated = Times(options), 0, ""
         for cells, place in table.batches(layout.first_row, layout.width, list(layout.columns.values())):
-            values = numbers(cells[2], place, options)
+            if "rating" in layout.columns:
+                values = numbers(cells[2], place, options)
+                check_scale(values, options, place)
+            else:
+                values = np.where(_is_filled(cells[0]) | _is_filled(cells[1]), 1.0, np.nan)
             if (is_unrated := np.isnan(values)).any():
                 lost = np.flatnonzero(is_unrated & (_is_filled(cells[0]) | _is_filled(cells[1])))
                 first_unrated = first_unrated or (place(int(lost[0])) if len(lost) else "")
@@ -98,13 +116,15 @@ class RawRatings:
                 cells, values, place = [one.take(kept) for one in cells], values[kept], _through(place, kept)
             self._add(table, cells[0], cells[1], values, place, options)
             if "time" in layout.columns:
-                times.add(cells[3], place)
+                times.add(cells[-1], place)
         self.times += times.parts()
         if unrated:
             note(f"Rows with no rating, left out: {unrated:,}. The first is {first_unrated}.")
 
     def _read_wide(self, table: SourceTable, layout: Wide, options: ReadOptions) -> None:
-        options = options.model_copy(update={"missing": options.missing or layout.missing})
+        # In a matrix of clicks, 0 is a gap.
+        missing = (*options.missing, *(layout.missing or [0] * (options.feedback == "implicit")))
+        options = options.model_copy(update={"missing": missing})
         labels, count = pa.array(layout.labels.values(), pa.string()), 0
         id_columns = [] if layout.id_column is None else [layout.id_column]
         for cells, place in table.batches(layout.first_row, layout.width, [*layout.labels, *id_columns]):
@@ -119,7 +139,8 @@ class RawRatings:
             users, items = row_ids.take(row), labels.take(column)
             if layout.rows_are_items:
                 users, items = items, users
-            self._add(table, users, items, grid[row, column], _through(place, row), options)
+            check_scale(values := grid[row, column], options, _through(place, row))
+            self._add(table, users, items, values, _through(place, row), options)
 
     def _add(
         self,
@@ -140,7 +161,6 @@ class RawRatings:
             self.has_summary_word = True
             if (is_total := user_words[user] & item_words[item]).any():
                 raise InputError(f"{place(int(is_total.argmax()))} is a summary of the ratings. Delete it.")
-        check_scale(values, options, place)
         found = {values[row]: partial(place, int(row)) for row in (values.argmin(), values.argmax())}
         found |= self._extremes
         self._extremes = {value: found[value] for value in (min(found), max(found))}
@@ -171,8 +191,8 @@ def pairs_in(table: SourceTable, options: ReadOptions) -> tuple[np.ndarray, np.n
     return user_ids.to_numpy()[user], item_ids.to_numpy()[item]
 
 
-def _layout(table: SourceTable, options: ReadOptions, needed: tuple[str, ...], quietly: bool) -> Long | Wide:
-    layout = recognise(table, options, needed)
+def _layout(table: SourceTable, options: ReadOptions, wanted: tuple[str, ...], quietly: bool) -> Long | Wide:
+    layout = recognise(table, options, wanted)
     if isinstance(layout, Long) and layout.is_assumed and not quietly:
         note(f"{table.name}: assumed {layout.summary}. Set `columns` if that is wrong.")
     above = [" ".join(row).strip() for row in table.head[: layout.first_row] if any(row)]
@@ -183,7 +203,7 @@ def _layout(table: SourceTable, options: ReadOptions, needed: tuple[str, ...], q
 
 def _check_columns(source: str, grid: np.ndarray, labels: pa.Array, options: ReadOptions) -> None:
     is_odd = outliers.summary_columns(grid, labels)
-    if options.scale is None:
+    if options.scale is None and options.feedback != "implicit":
         is_odd[~is_odd] = outliers.attribute_columns(grid[:, ~is_odd])
     if is_odd.any():
         error = not_items(source, labels.filter(is_odd).to_pylist(), options)
@@ -209,5 +229,8 @@ def _through(place: Place, rows: np.ndarray) -> Place:
 
 
 def _is_filled(cells: pa.Array) -> np.ndarray:
-    texts, codes = distinct_texts(cells)
-    return pc.not_equal(pc.utf8_trim_whitespace(texts), "").to_numpy(zero_copy_only=False)[codes]
+    if cells.type in (pa.string(), pa.large_string()):
+        return (
+            pc.not_equal(pc.utf8_trim_whitespace(cells), "").fill_null(False).to_numpy(zero_copy_only=False)
+        )
+    return cells.is_valid().to_numpy(zero_copy_only=False)

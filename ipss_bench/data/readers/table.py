@@ -25,6 +25,7 @@ class SourceTable:
     # Takes the first row of `head` to read, the number of cells in a row, and the columns wanted.
     batches: Callable[[int, int, Sequence[int]], Iterator[Batch]]
     header: bool | None = None  # whether the first row holds names, if the format knows
+    layout: str = ""  # in words, if the format fixes it; the head is then the names of roles
     is_csv: bool = False  # its ids may carry the apostrophe that our own CSV files put before a formula
 
 

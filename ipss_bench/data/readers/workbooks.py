@@ -1,6 +1,5 @@
 """A sheet of an Excel or OpenDocument workbook as a `SourceTable`."""
 
-import io
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -24,9 +23,7 @@ _SMALL_AREA = 2**21
 
 
 def sheet_table(stream: IO[bytes], name: str, sheet: str | int | None) -> SourceTable:
-    content = io.BytesIO()
-    while content.write(stream.read(2**20)):
-        limits.WORKBOOK_BYTES.check(content.tell(), name)
+    content = limits.WORKBOOK_BYTES.read(stream, name)
     if zipfile.is_zipfile(content):
         _check_size(zipfile.ZipFile(content), name)
     content.seek(0)
