@@ -89,7 +89,7 @@ def numbers(cells: pa.Array, place: Place, options: ReadOptions) -> np.ndarray:
                 "may have decimals or thousands. Give the decimal mark: decimal=comma or decimal=point."
                 if texts[codes[row]] in ambiguous
                 else "is not a rating. Correct or delete it; set `missing` to it if it means no rating, "
-                "or set `columns` if the ratings are in another column."
+                "or set `columns` if the ratings are in another column (columns={rating: null} if in none)."
             )
             raise InputError(f"{place(row)}: {distinct[codes[row]].as_py()!r:.60} {problem}")
     for marker in filter(is_number, markers):

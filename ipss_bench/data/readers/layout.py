@@ -70,6 +70,8 @@ def _row_of_ids(head: list[list[str]], top: int, is_wide: bool) -> int:
     """A pivot table names its values above the columns' ids, and pandas names the rows below them."""
     if len(head) > top + 2 and axis_named(head[top + 2]):
         return top + 1
+    if len(head) > top + 1 and any(head[top + 1][1:]) and axis_named(head[top + 1][:1]):
+        return top + 1
     if not is_wide:
         return top
     sizes = [sum(map(bool, row)) for row in head]

@@ -50,12 +50,14 @@ def wide_layout(sample: Sample, options: ReadOptions, has_header: bool | None) -
     of_text = [
         at for at in labels if any(row[at] in words for row in body) and sample.holds(at, words.__contains__)
     ]
-    cells = {row[at] for at in labels.keys() - of_text for row in body}
+    of_values = labels.keys() - of_text
+    cells = {row[at] for at in of_values for row in body}
     looks_wide = (
         (not names[corner] or meaning(names[corner]) in _AXES)
         and len({row[corner] for row in body}) == len(body)
         and 2 * len(of_text) < len(labels)
-        and not cells & words
+        and sum(row[at] in words for at in of_values for row in body) <= 1 + len(body) * len(labels) // 50
+        and not sample.is_unix_time(-1)
         and (len(labels) > 5 or any(map(is_blank, cells)) or all(map(is_number, labels.values())))
         and (names[corner] or not are_placeholders([*labels.values()]))
     )
