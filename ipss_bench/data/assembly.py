@@ -29,7 +29,7 @@ def assemble(raw: RawRatings, options: ReadOptions, fold_size: int | None = None
         ratings = _merge_repeats(ratings)
     check_size(ratings, raw.name)
     if is_implicit and options.feedback is None:
-        note(f"{raw.name} has no ratings other than 1, so it is read as implicit feedback.")
+        note(f"{raw.name} has no ratings, or only 1s, so it is read as implicit feedback.")
     elif ratings.scale_is_inferred and not is_implicit:
         low, high = ratings.scale[:2]
         advice = " If they are counts, set feedback=implicit." * (low >= 0 and high > 100)

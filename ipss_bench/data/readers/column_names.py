@@ -30,6 +30,8 @@ _HINTS = {"user": r".id$", "item": r".id$", "rating": "rating|score|stars"}
 
 def meaning(name: object) -> tuple[str | None, int | None]:
     """A name's role and rank. `User-ID`, `userId` and RecBole's `user_id:token` all mean the user."""
+    if str(name).isdecimal():  # a matrix has thousands of these
+        return None, None
     text = unicodedata.normalize("NFKC", str(name)).lower()
     key = re.sub(r":(token|float)$|\([^()]*\)$|[\W_]", "", text)
     bare = re.sub(r"^id|(ids?|idx)$", "", key)

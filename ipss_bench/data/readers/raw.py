@@ -1,5 +1,6 @@
 """Takes the ratings out of a table, as they stand in it: unsorted, and with any repeats."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal
@@ -128,7 +129,7 @@ class RawRatings:
         labels, count = pa.array(layout.labels.values(), pa.string()), 0
         id_columns = [] if layout.id_column is None else [layout.id_column]
         for cells, place in table.batches(layout.first_row, layout.width, [*layout.labels, *id_columns]):
-            grid = np.array([numbers(column, place, options) for column in cells[: len(labels)]]).T
+            grid = _grid(cells[: len(labels)], place, options)
             row_ids = cells[-1] if id_columns else pa.array(np.arange(len(grid)) + count + 1)
             if id_columns and options.skip != ():
                 if not count:
@@ -199,6 +200,15 @@ def _layout(table: SourceTable, options: ReadOptions, wanted: tuple[str, ...], q
     if (skipped := len(above) - layout.has_header) > 0:
         note(f"{table.name}: rows above the table, skipped: {skipped}, from {above[0]!r:.60}.")
     return layout
+
+
+def _grid(columns: Sequence[pa.Array], place: Place, options: ReadOptions) -> np.ndarray:
+    if len({column.type for column in columns}) > 1:
+        return np.array([numbers(column, place, options) for column in columns]).T
+    # One conversion of all the cells is many times faster than one for each of thousands of columns.
+    height = len(columns[0])
+    values = numbers(pa.concat_arrays(columns), lambda cell: place(cell % height), options)
+    return values.reshape(len(columns), height).T
 
 
 def _check_columns(source: str, grid: np.ndarray, labels: pa.Array, options: ReadOptions) -> None:

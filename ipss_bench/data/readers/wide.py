@@ -46,19 +46,19 @@ def wide_layout(sample: Sample, options: ReadOptions, has_header: bool | None) -
     filled = [at for at in sample._replace(top=names).filled_columns() if at not in skipped] or [0]
     corner = next((at for at in filled if meaning(names[at]) == ("user", 0)), filled[0])
     labels = {at: names[at] for at in filled if at != corner}
+    cells = list(zip(*body, strict=True)) or [()] * width
     words = {cell for cell in set().union(*body) if not (is_value(cell) or plain(cell) in markers)}
-    of_text = [
-        at for at in labels if any(row[at] in words for row in body) and sample.holds(at, words.__contains__)
-    ]
-    of_values = labels.keys() - of_text
-    cells = {row[at] for at in of_values for row in body}
+    worded = [at for at in labels if not words.isdisjoint(cells[at])]
+    of_text = [at for at in worded if sample.holds(at, words.__contains__)]
+    strays = sum(cell in words for at in worded if at not in of_text for cell in cells[at])
+    has_gaps = any(any(map(is_blank, cells[at])) for at in labels if at not in of_text)
     looks_wide = (
         (not names[corner] or meaning(names[corner]) in _AXES)
         and len({row[corner] for row in body}) == len(body)
         and 2 * len(of_text) < len(labels)
-        and sum(row[at] in words for at in of_values for row in body) <= 1 + len(body) * len(labels) // 50
+        and strays <= 1 + len(body) * len(labels) // 50
         and not sample.is_unix_time(-1)
-        and (len(labels) > 5 or any(map(is_blank, cells)) or all(map(is_number, labels.values())))
+        and (len(labels) > 5 or has_gaps or all(map(is_number, labels.values())))
         and (names[corner] or not are_placeholders([*labels.values()]))
     )
     if not (is_declared or looks_wide):
