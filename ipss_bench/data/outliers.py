@@ -21,6 +21,7 @@ _MOST_CODES = 5
 _LEAST_SIZE, _GREATEST_SIZE = 1e-6, 1e9
 
 
+@np.errstate(all="ignore")
 def check_values(values: list[np.ndarray], place_of: Callable[[float], str], options: ReadOptions) -> None:
     """Stops at values that would stretch an inferred scale. `place_of` finds the least or the greatest."""
     counted = pc.value_counts(pa.chunked_array(values))
@@ -112,6 +113,7 @@ def check_totals(ratings: Ratings, source: str) -> None:
                 )
 
 
+@np.errstate(all="ignore")
 def summary_columns(grid: np.ndarray, labels: pa.Array) -> np.ndarray:
     """The mask of a matrix's columns that are computed from the others, such as each row's mean."""
     grid = grid[~np.isnan(grid).all(axis=1)][:_SAMPLE]
@@ -134,6 +136,7 @@ def summary_columns(grid: np.ndarray, labels: pa.Array) -> np.ndarray:
     return found
 
 
+@np.errstate(all="ignore")
 def attribute_columns(grid: np.ndarray) -> np.ndarray:
     """The mask of a matrix's columns that are on another scale, such as a 0/1 flag or an age."""
     count, highest = (~np.isnan(grid)).sum(axis=0), np.fmax.reduce(grid, axis=0, initial=-np.inf)

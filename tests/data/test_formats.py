@@ -87,11 +87,16 @@ def test_sparse_files(tmp_path, saved):
 
 
 @pytest.mark.parametrize(
-    "body", ["2 2 2\n1 1 4\n", "2 2 1\n3 1 4\n", "2 2 99999999999\n1 1 4\n", "2 2 1\n1 1 x\n"]
+    "body", ["2 2 2\n1 1 4\n", "2 2 1\n3 1 4\n", "2 2 99999999999\n1 1 4\n", "2 2 1\n1 1 4,5\n"]
 )
 def test_broken_matrix_market(saved, body):
     with pytest.raises(ib.InputError, match="not a Matrix Market file"):
         ib.load(saved("%%MatrixMarket matrix coordinate real general\n" + body, "r.mtx"))
+
+
+def test_matrix_market_as_typed(saved):
+    path = saved("\ufeff%%MatrixMarket matrix coordinate integer general\n% é\n2 2 1\n1 2 4.5 ", "r.mtx")
+    assert rows(ib.load(path)) == [(1, 2, 4.5)]
 
 
 def test_npz_that_is_no_sparse_matrix(tmp_path):

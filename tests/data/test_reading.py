@@ -135,6 +135,7 @@ def test_ambiguity_is_named_and_its_remedy_works(saved, content, cause, remedy):
         ("1,1,2\n3,4,5\n", {"layout": "wide", "columns": [1, 2, 3]}, "`columns`"),
         ("1,2,2\n3,4,5\n", {"layout": "wide"}, "header=false"),
         (CLEAN, {"columns": {"rating": "ratng"}}, "Did you mean 'rating'"),
+        ("1,2\n3,4\n", {"rows": "users", "header": False, "skip": [1, 2]}, "Skip fewer"),
         (CLEAN, {"columns": {"user": 0}}, "from 1 to 3"),
         (CLEAN, {"columns": {"user": 1, "item": 1}}, "two roles"),
         (CLEAN, {"columns": {"usr": 1}}, "Did you mean 'user'"),

@@ -46,7 +46,10 @@ class Sample(NamedTuple):
     def skipped(self, names: Sequence[str], options: ReadOptions) -> set[int]:
         # A number is a column's name if there is one, and else its position.
         asked = [str(name) if str(name) in names else name for name in options.skip or ()]
-        return {position(self, names, name, "skip") for name in asked}
+        columns = {position(self, names, name, "skip") for name in asked}
+        if len(columns) == self.width:
+            raise InputError(f"skip: that leaves {self.source} with no column. Skip fewer.")
+        return columns
 
 
 def position(sample: Sample, names: Sequence[str], name: str | int, key: str = "columns") -> int:

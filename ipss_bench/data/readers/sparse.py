@@ -1,6 +1,8 @@
 """A sparse matrix as a `SourceTable`: from Python, from Matrix Market, or from SciPy's `.npz`."""
 
+import codecs
 import io
+import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from typing import IO, Any
@@ -15,6 +17,8 @@ from ipss_bench.data.options import ReadOptions
 from ipss_bench.data.readers.table import Batch, SourceTable
 from ipss_bench.errors import InputError
 from ipss_bench.util.resources import require_memory
+
+_NO_NUMBER = re.compile(rb"[^\d\s.eE+-]")
 
 
 def sparse_table(matrix: Any, name: str, form: str, options: ReadOptions, first_id: int = 0) -> SourceTable:
@@ -41,7 +45,15 @@ def sparse_table(matrix: Any, name: str, form: str, options: ReadOptions, first_
 
 def matrix_market_table(stream: IO[bytes], name: str, options: ReadOptions) -> SourceTable:
     content = limits.FILE_BYTES.read(stream, name).getvalue()
+    # SciPy's reader crashes on an unfinished last line, and reads `4,5`, or an integer 4.5, as 4.
+    content = (
+        content.removeprefix(codecs.BOM_UTF8).replace(b"coordinate integer", b"coordinate real", 1) + b"\n"
+    )
+    comments = re.match(rb"(?:%.*\n|\s*\n)*", content)
     try:
+        if stray := _NO_NUMBER.search(content, comments.end() if comments else 0):
+            line = content.count(b"\n", 0, stray.start()) + 1
+            raise ValueError(f"line {line} holds more than plain numbers")
         entries = scipy.io.mminfo(io.BytesIO(content))[2]
         if entries > len(content):  # the reader would allocate them all first
             raise ValueError(f"it declares {entries:,} entries, more than it holds")
