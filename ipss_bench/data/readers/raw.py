@@ -1,6 +1,5 @@
 """Takes the ratings out of a table, as they stand in it: unsorted, and with any repeats."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal
@@ -13,11 +12,12 @@ import pyarrow.compute as pc
 from ipss_bench.data import ids, limits, outliers
 from ipss_bench.data.options import ROLES, ReadOptions
 from ipss_bench.data.readers.cells import distinct_texts, numbers
+from ipss_bench.data.readers.grid import entries
 from ipss_bench.data.readers.layout import recognise
 from ipss_bench.data.readers.long import Long
-from ipss_bench.data.readers.table import Place, SourceTable
+from ipss_bench.data.readers.table import Place, SourceTable, through
 from ipss_bench.data.readers.times import Times
-from ipss_bench.data.readers.wide import Wide, not_items
+from ipss_bench.data.readers.wide import Wide
 from ipss_bench.errors import InputError
 from ipss_bench.util.log import note
 
@@ -91,7 +91,9 @@ class RawRatings:
         if isinstance(layout, Long):
             self._read_long(table, layout, options)
         else:
-            self._read_wide(table, layout, options)
+            for users, items, values, place in entries(table, layout, options):
+                check_scale(values, options, place)
+                self._add(table, users, items, values, place, options)
         if len(self) == before:
             raise InputError(f"{table.name} holds no ratings ({layout.summary}). Check it, or set `columns`.")
         if not self.ends:
@@ -114,34 +116,13 @@ class RawRatings:
                 first_unrated = first_unrated or (place(int(lost[0])) if len(lost) else "")
                 unrated += len(lost)
                 kept = np.flatnonzero(~is_unrated)
-                cells, values, place = [one.take(kept) for one in cells], values[kept], _through(place, kept)
+                cells, values, place = [one.take(kept) for one in cells], values[kept], through(place, kept)
             self._add(table, cells[0], cells[1], values, place, options)
             if "time" in layout.columns:
                 times.add(cells[-1], place)
         self.times += times.parts()
         if unrated:
             note(f"Rows with no rating, left out: {unrated:,}. The first is {first_unrated}.")
-
-    def _read_wide(self, table: SourceTable, layout: Wide, options: ReadOptions) -> None:
-        # In a matrix of clicks, 0 is a gap.
-        missing = (*options.missing, *(layout.missing or [0] * (options.feedback == "implicit")))
-        options = options.model_copy(update={"missing": missing})
-        labels, count = pa.array(layout.labels.values(), pa.string()), 0
-        id_columns = [] if layout.id_column is None else [layout.id_column]
-        for cells, place in table.batches(layout.first_row, layout.width, [*layout.labels, *id_columns]):
-            grid = _grid(cells[: len(labels)], place, options)
-            row_ids = cells[-1] if id_columns else pa.array(np.arange(len(grid)) + count + 1)
-            if id_columns and options.skip != ():
-                if not count:
-                    _check_columns(table.name, grid, labels, options)
-                grid[_skipped_rows(grid, row_ids, place, options)] = np.nan
-            count += len(grid)
-            row, column = np.nonzero(~np.isnan(grid))
-            users, items = row_ids.take(row), labels.take(column)
-            if layout.rows_are_items:
-                users, items = items, users
-            check_scale(values := grid[row, column], options, _through(place, row))
-            self._add(table, users, items, values, _through(place, row), options)
 
     def _add(
         self,
@@ -186,8 +167,8 @@ def pairs_in(table: SourceTable, options: ReadOptions) -> tuple[np.ndarray, np.n
     users, items = IdColumn("user"), IdColumn("item")
     for cells, place in table.batches(layout.first_row, layout.width, list(layout.columns.values())):
         kept = np.flatnonzero(_is_filled(cells[0]) | _is_filled(cells[1]))
-        users.add(cells[0].take(kept), _through(place, kept), table.is_csv)
-        items.add(cells[1].take(kept), _through(place, kept), table.is_csv)
+        users.add(cells[0].take(kept), through(place, kept), table.is_csv)
+        items.add(cells[1].take(kept), through(place, kept), table.is_csv)
     (user_ids, user), (item_ids, item) = users.resolve(), items.resolve()
     return user_ids.to_numpy()[user], item_ids.to_numpy()[item]
 
@@ -200,42 +181,6 @@ def _layout(table: SourceTable, options: ReadOptions, wanted: tuple[str, ...], q
     if (skipped := len(above) - layout.has_header) > 0:
         note(f"{table.name}: rows above the table, skipped: {skipped}, from {above[0]!r:.60}.")
     return layout
-
-
-def _grid(columns: Sequence[pa.Array], place: Place, options: ReadOptions) -> np.ndarray:
-    if len({column.type for column in columns}) > 1:
-        return np.array([numbers(column, place, options) for column in columns]).T
-    # One conversion of all the cells is many times faster than one for each of thousands of columns.
-    height = len(columns[0])
-    values = numbers(pa.concat_arrays(columns), lambda cell: place(cell % height), options)
-    return values.reshape(len(columns), height).T
-
-
-def _check_columns(source: str, grid: np.ndarray, labels: pa.Array, options: ReadOptions) -> None:
-    is_odd = outliers.summary_columns(grid, labels)
-    if options.scale is None and options.feedback != "implicit":
-        is_odd[~is_odd] = outliers.attribute_columns(grid[:, ~is_odd])
-    if is_odd.any():
-        error = not_items(source, labels.filter(is_odd).to_pylist(), options)
-        raise InputError(f"{error} If every column does hold ratings, set skip=[].")
-
-
-def _skipped_rows(grid: np.ndarray, row_ids: pa.Array, place: Place, options: ReadOptions) -> np.ndarray:
-    """A matrix's rows of totals. One that `skip` names is passed over, as a pivot table's margins are."""
-    texts, codes = distinct_texts(row_ids)
-    labels = pc.utf8_trim_whitespace(texts).take(codes)
-    rows = np.flatnonzero(outliers.summary_columns(grid.T, labels))
-    for row in rows:
-        if (label := labels[row].as_py()) not in (options.skip or ()):
-            raise InputError(
-                f"{place(int(row))}: {label!r} is a summary of the other rows. Delete it, or set skip=[] if "
-                "it holds ratings."
-            )
-    return rows
-
-
-def _through(place: Place, rows: np.ndarray) -> Place:
-    return lambda row: place(int(rows[row]))
 
 
 def _is_filled(cells: pa.Array) -> np.ndarray:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 HEAD_ROWS = 200
@@ -27,6 +28,11 @@ class SourceTable:
     header: bool | None = None  # whether the first row holds names, if the format knows
     layout: str = ""  # in words, if the format fixes it; the head is then the names of roles
     is_csv: bool = False  # its ids may carry the apostrophe that our own CSV files put before a formula
+
+
+def through(place: Place, rows: np.ndarray) -> Place:
+    """The places of a selection of a batch's rows."""
+    return lambda row: place(int(rows[row]))
 
 
 def row_place(name: str, first_row: int) -> Place:
