@@ -1,1 +1,0 @@
-from ipss_bench.results.schema import DIGITS  # noqa: F401
