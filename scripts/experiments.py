@@ -28,11 +28,10 @@ class Experiment(NamedTuple):
 
     def compute(self) -> Results:
         """Computes everything from the ratings: with no folder, there are no finished tasks to reuse."""
-        if not self.is_audit:
-            return run(self.config, overrides=self.overrides)
-        results = run_audit(self.config, overrides=self.overrides)
-        own = {name: table for name, table in results.tables.items() if name.startswith("audit")}
-        return Results(own, results.info)
+        results = (run_audit if self.is_audit else run)(self.config, overrides=self.overrides)
+        # An audit's ordinary tables are recorded with its run, and times differ from run to run.
+        names = [name for name in results.tables if name.startswith("audit") == self.is_audit]
+        return Results({name: results.tables[name] for name in names if name != "timings"}, results.info)
 
 
 _LITERAL = {"predictor.neighbours": "global", "predictor.round": None}

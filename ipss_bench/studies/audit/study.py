@@ -55,13 +55,13 @@ def _audit(plan: Plan, split: Split, executor: Executor, claims: Claims | None) 
         [*(asked for *_, asked in rows), *(variants.questions if variants else ())], plan, split, executor
     )
 
-    tables, info, statistics = compare(plan, split, executor, claims)
+    found = compare(plan, split, executor, claims)
     answers = grid.answers()
-    tables["audit"] = _table(rows, answers)
+    found.tables["audit"] = _table(rows, answers)
     if variants:
-        found, info["verdict"] = variants.findings(answers)
-        tables |= found
-    return Findings(tables, info, statistics)
+        tables, found.info["verdict"] = variants.findings(answers)
+        found.tables.update(tables)
+    return found
 
 
 def _rows(plan: Plan, choices: Choices) -> Iterator[_Row]:
