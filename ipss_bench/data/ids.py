@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -95,21 +95,16 @@ def _position(ids: pd.Index, asked: Any) -> int:
         asked = int(asked)
     text = unicodedata.normalize("NFC", str(asked).strip())
     key = text if ids.dtype.kind != "i" else _whole(text) if re.match(_WHOLE_FLOAT, text) else None
-    try:
-        return ids.get_loc(key)
-    except KeyError:
-        return -1
+    return ids.get_loc(key) if key in ids else -1
 
 
 def _integers(texts: pa.Array) -> np.ndarray | None:
     if _all_match(texts, _CANONICAL):
-        try:
+        with suppress(pa.ArrowInvalid):  # too large
             return texts.cast(pa.int64()).to_numpy()
-        except pa.ArrowInvalid:
-            return None
     if not _all_match(texts, _WHOLE_FLOAT):
         return None
-    numbers: Sequence[int | None] = [_whole(text) for text in texts.to_pylist()]
+    numbers = [_whole(text) for text in texts.to_pylist()]
     return None if None in numbers else np.array(numbers, np.int64)
 
 

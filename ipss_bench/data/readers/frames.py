@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -11,7 +12,7 @@ from pandas.api.types import infer_dtype, is_numeric_dtype
 from ipss_bench.data.options import ReadOptions
 from ipss_bench.data.readers.cells import cell_text
 from ipss_bench.data.readers.column_names import meaning
-from ipss_bench.data.readers.table import BATCH_CELLS, HEAD_ROWS, Batch, Place, SourceTable
+from ipss_bench.data.readers.table import BATCH_CELLS, HEAD_ROWS, Batch, SourceTable
 
 
 def frame_table(frame: pd.DataFrame, options: ReadOptions) -> SourceTable:
@@ -23,10 +24,8 @@ def frame_table(frame: pd.DataFrame, options: ReadOptions) -> SourceTable:
         size = BATCH_CELLS // len(wanted)
         for start in range(first_row - len(names), len(frame), size):
             part = frame.iloc[start : start + size]
-            yield Batch(
-                [arrow_column(part.iloc[:, column]) for column in wanted],
-                _index_place(part.index),
-            )
+            columns = [arrow_column(part.iloc[:, column]) for column in wanted]
+            yield Batch(columns, partial(_place, part.index))
 
     head = texts(frame.head(HEAD_ROWS).astype(object).to_numpy())
     return SourceTable("the DataFrame", "a DataFrame", names + head, batches, header=is_named)
@@ -63,5 +62,5 @@ def texts(rows: Any) -> list[list[str]]:
     return [[cell_text(cell) for cell in row] for row in rows]
 
 
-def _index_place(labels: pd.Index) -> Place:
-    return lambda row: f"the DataFrame, index {labels[row]}"
+def _place(labels: pd.Index, row: int) -> str:
+    return f"the DataFrame, index {labels[row]}"
