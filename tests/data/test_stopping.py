@@ -137,6 +137,12 @@ def test_a_column_of_words_in_a_matrix(saved):
         ib.load(saved(text), skip="Regio")
 
 
+def test_a_frame_keeps_its_index_when_a_column_of_words_is_skipped():
+    frame = pd.DataFrame({"Region": ["North", "South"], "Alien": [5, 4], "Clue": [3, 1]}, index=["a", "b"])
+    ratings = ib.load(frame, rows="users", skip="Region")
+    assert (ratings.user_ids.tolist(), ratings.value.tolist()) == (["a", "b"], [5, 3, 4, 1])
+
+
 def test_a_film_in_a_matrix_may_be_called_mean(saved):
     assert len(ib.load(saved(matrix(("Mean", 1, 5, 2, 2))))) == 13
 

@@ -38,7 +38,9 @@ def _with_index(frame: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
         return frame.assign(**{str(level): frame.index.get_level_values(level) for level in levels})
     if levels:
         return frame.reset_index(levels)
-    is_numbers = all(map(is_numeric_dtype, frame.dtypes))
+    is_numbers = all(
+        is_numeric_dtype(kind) or name in (options.skip or ()) for name, kind in frame.dtypes.items()
+    )
     names_ids = any(meaning(name)[0] in ("user", "item") for name in frame.columns)
     is_matrix = options.is_wide or not (options.columns or is_numeric_dtype(frame.index))
     if is_matrix and is_numbers and not names_ids and frame.index.nlevels == 1:
