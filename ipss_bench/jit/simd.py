@@ -146,3 +146,33 @@ def moved_up(typing: Any, vector: Any) -> Any:
     """Each lane takes the value of the one before it."""
     lanes = ir.Constant(ir.VectorType(ir.IntType(32), LANES), [LANES - 1, *range(LANES - 1)])
     return vector(vector), lambda context, builder, _, values: builder.shuffle_vector(*values, *values, lanes)
+
+
+def _call(builder: Any, name: str, result: Any, values: list[Any], **flags: Any) -> Any:
+    """Calls one of LLVM's own functions on vectors, whose type ends its name."""
+    kinds = [value.type for value in values]
+    name = f"llvm.{name}.v{LANES}{kinds[-1].element.intrinsic_name}"
+    function = builder.module.globals.get(name) or ir.Function(
+        builder.module, ir.FunctionType(result, kinds), name
+    )
+    return builder.call(function, values, **flags)
+
+
+@intrinsic
+def multiply_add(typing: Any, vector: Any, factor: Any, addend: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        factors = _spread(context, builder, values[1], factor, vector)
+        return _call(builder, "fmuladd", values[0].type, [values[0], factors, values[2]])
+
+    return vector(vector, factor, addend), emit
+
+
+@intrinsic
+def total(typing: Any, vector: Any) -> Any:
+    """The sum of the lanes, in whatever order is quickest."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        number = values[0].type.element
+        return _call(builder, "vector.reduce.fadd", number, [number(-0.0), values[0]], fastmath=["reassoc"])
+
+    return vector.element(vector), emit

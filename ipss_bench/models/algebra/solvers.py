@@ -1,0 +1,110 @@
+"""Inverses, linear systems and leading eigenvectors."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from threading import RLock
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.sparse import csr_array
+from threadpoolctl import ThreadpoolController
+
+from ipss_bench.models.algebra.products import padded, times
+from ipss_bench.util.random import draws
+from ipss_bench.util.threads import Threads
+
+_BLAS_LOCK = RLock()
+_blas_libraries = cache(ThreadpoolController)
+_TILE = 256
+_NEGLIGIBLE = 1e-6  # an eigenvalue this far below the largest is lost in single precision
+
+
+@contextmanager
+def parallel_blas(threads: Threads) -> Iterator[None]:
+    """Gives BLAS the job's cores. Its limit belongs to the whole process, so tasks take turns."""
+    with _BLAS_LOCK, _blas_libraries().limit(limits=threads.jobs, user_api="blas"):
+        yield
+
+
+def invert(matrix: np.ndarray, threads: Threads) -> None:
+    """Inverts a symmetric positive definite matrix in place, by its Cholesky factor."""
+    with parallel_blas(threads):
+        # The transpose is the same matrix in LAPACK's order, which spares a copy.
+        factor, failed = lapack.spotrf(matrix.T, clean=False, overwrite_a=True)
+        if failed or lapack.spotri(factor, overwrite_c=True)[1]:
+            raise np.linalg.LinAlgError("the matrix is not positive definite")
+    for first in range(0, len(matrix), _TILE):
+        rows, below = slice(first, first + _TILE), slice(first + _TILE, None)
+        matrix[rows, rows] = np.tril(matrix[rows, rows]) + np.tril(matrix[rows, rows], -1).T
+        matrix[rows, below] = matrix[below, rows].T
+
+
+def conjugate_gradients(
+    apply: Callable[[np.ndarray], np.ndarray],
+    targets: np.ndarray,
+    solution: np.ndarray,
+    steps: int,
+    tolerance: float = 0,
+    diagonal: np.ndarray | None = None,
+) -> bool:
+    """Improves `solution` in place until `apply(solution)` is `targets`, and says whether it got there.
+
+    Each row is a symmetric positive definite system of its own. `diagonal` preconditions them, and
+    `tolerance` is relative to the target's length.
+    """
+
+    def scaled(values: np.ndarray) -> np.ndarray:
+        return values if diagonal is None else values / diagonal
+
+    def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
+        return np.divide(above, below, out=np.zeros_like(above), where=(error > goal) & (below > 0))[
+            ..., None
+        ]
+
+    goal = tolerance**2 * np.vecdot(targets, scaled(targets))
+    residual = targets - apply(solution)
+    direction = scaled(residual).copy()
+    error = np.vecdot(residual, direction)
+    for _ in range(steps):
+        if np.all(error <= goal):
+            break
+        change = apply(direction)
+        length = ratio(error, np.vecdot(direction, change))
+        solution += length * direction
+        change *= length
+        residual -= change
+        steepest = scaled(residual)
+        previous, error = error, np.vecdot(residual, steepest)
+        direction *= ratio(error, previous)
+        direction += steepest
+    return bool(np.all(error <= goal))
+
+
+def eigen(symmetric: np.ndarray, rank: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """At most `rank` eigenvalues, the largest first and none negligible, and their vectors as columns."""
+    values, vectors = np.linalg.eigh(symmetric.astype(np.float64))
+    kept = np.flatnonzero(values > _NEGLIGIBLE * values.max(initial=0))[::-1][:rank]
+    return values[kept].astype(np.float32), vectors[:, kept].astype(np.float32)
+
+
+def leading_eigen(
+    matrix: csr_array, rank: int, rounds: int, threads: Threads
+) -> tuple[np.ndarray, np.ndarray]:
+    """`eigen` of `matrix.T @ matrix`, without that product, by subspace iteration from a seeded start."""
+    transposed, width = matrix.T.tocsr(), min(rank + 32, *matrix.shape)
+    basis = random_columns(matrix.shape[0], width)
+    for _ in range(rounds):
+        basis = times(transposed, padded(basis), threads)
+        with parallel_blas(threads):
+            values, vectors = eigen(basis.T @ basis)
+            directions = basis @ (vectors / np.sqrt(values))
+        basis = times(matrix, padded(directions), threads)[:, : len(values)]
+    with parallel_blas(threads):
+        values, vectors = eigen(basis.T @ basis, rank)
+        return values, directions @ vectors
+
+
+def random_columns(rows: int, columns: int, seed: int = 0) -> np.ndarray:
+    """Uniform between -1 and 1."""
+    return (draws(rows * columns, seed).view(np.int64) / 2.0**63).astype(np.float32).reshape(rows, columns)

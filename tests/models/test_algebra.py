@@ -1,0 +1,76 @@
+"""The shared linear algebra, against NumPy and SciPy."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+from threadpoolctl import threadpool_info
+
+from ipss_bench.models.algebra.products import dense_product, dots, times
+from ipss_bench.models.algebra.solvers import conjugate_gradients, invert, leading_eigen, parallel_blas
+from ipss_bench.util.threads import Threads
+
+rng = np.random.default_rng(0)
+SPARSE = csr_array(
+    rng.normal(size=(900, 700)) * (rng.random((900, 700)) < 0.6) * (rng.random((900, 1)) < 0.9)
+)
+
+
+def positive_definite(size):
+    half = np.random.default_rng(size).normal(size=(size, size))
+    return (half @ half.T / size + np.eye(size)).astype(np.float32)
+
+
+@pytest.mark.parametrize("width", [0, 1, 64, 150])
+def test_products_of_any_width_are_the_same_on_any_number_of_threads(width):
+    left, right = (np.random.default_rng(size).normal(size=(size, width)) for size in SPARSE.shape)
+    rows, columns = SPARSE.nonzero()
+    for product, expected in [
+        (lambda threads: times(SPARSE, right, threads), SPARSE @ right),
+        (lambda threads: dense_product(SPARSE, csr_array(right), threads), SPARSE @ right),
+        (lambda threads: dots(left, rows, right, columns, threads), (left @ right.T)[rows, columns]),
+    ]:
+        np.testing.assert_allclose(product(Threads(1)), expected, atol=1e-3)
+        np.testing.assert_array_equal(product(Threads(3)), product(Threads(1)))
+
+
+@pytest.mark.parametrize("size", [1, 5, 600])
+def test_inverse(size):
+    matrix = positive_definite(size)
+    expected = np.linalg.inv(matrix)
+    invert(matrix, Threads(2))
+    np.testing.assert_allclose(matrix, expected, atol=1e-5)
+
+
+def test_blas_has_the_jobs_cores_and_then_its_old_limit_when_tasks_overlap():
+    def limits():
+        return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+    def task(_):
+        with parallel_blas(Threads(3)):
+            return limits()
+
+    if not (before := limits()):
+        pytest.skip("this BLAS has no limit to set")
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(task, range(8))) == [{3}] * 8
+    assert limits() == before
+
+
+def test_conjugate_gradients_solve_each_row_and_say_whether_they_converged():
+    matrix, targets = positive_definite(30), rng.normal(size=(4, 30)).astype(np.float32)
+    targets[2] = 0
+    solution = np.zeros_like(targets)
+    assert not conjugate_gradients(lambda rows: rows @ matrix, targets, solution, 1, 1e-5)
+    assert conjugate_gradients(lambda rows: rows @ matrix, targets, solution, 50, 1e-5, matrix.diagonal())
+    np.testing.assert_allclose(solution @ matrix, targets, atol=1e-3)
+
+
+def test_leading_eigenvectors_and_no_more_than_the_matrix_has():
+    low_rank = csr_array(rng.normal(size=(200, 6)) @ rng.normal(size=(6, 90)))
+    _, singular, directions = np.linalg.svd(low_rank.toarray())
+    values, vectors = leading_eigen(low_rank, 4, 3, Threads(1))
+    np.testing.assert_allclose(values, singular[:4] ** 2, rtol=1e-4)
+    np.testing.assert_allclose(np.abs(directions[:4] @ vectors), np.eye(4), atol=1e-3)
+    assert leading_eigen(low_rank, 20, 3, Threads(1))[1].shape == (90, 6)

@@ -1,0 +1,224 @@
+"""What all the learned models promise, and each one for lists against its definition in plain NumPy."""
+
+import copy
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.sparse import csr_array
+
+import ipss_bench as ib
+from ipss_bench.data import splits
+from ipss_bench.data.synthetic import synthetic
+from ipss_bench.data.training import Training
+from ipss_bench.errors import InputError
+from ipss_bench.models.als import Als
+from ipss_bench.models.ease import Ease
+from ipss_bench.models.ease_plus import EasePlus
+from ipss_bench.models.graph_filter import GraphFilter
+
+FOR_LIKES = [EasePlus(aim="likes"), GraphFilter(aim="likes")]
+LISTING = [
+    Ease(),
+    EasePlus(),
+    GraphFilter(rank=5),
+    *FOR_LIKES,
+    Als(factors=5, l2=2),
+    Als(feedback="implicit"),
+]
+ALL = LISTING
+
+
+def fitted(model, train):
+    model = copy.copy(model)
+    model.fit(train)
+    return model
+
+
+def training(rows, **options):
+    return Training(ib.load(pd.DataFrame(rows, columns=["user", "item", "rating"]), **options))
+
+
+def answers(model, train):
+    users = np.arange(train.user_count)
+    return model.scores(users) if hasattr(model, "scores") else model.predict(users, users % train.item_count)
+
+
+def unrated_by_score(scores, profiles):
+    return np.argsort(np.where(profiles.toarray() != 0, np.inf, -scores), kind="stable")
+
+
+@pytest.fixture(scope="module")
+def train():
+    ratings = synthetic(60, 40, 900)
+    return Training(ratings.subset((ratings.item != 3) & (ratings.user != 7)))
+
+
+@pytest.mark.parametrize("model", ALL, ids=repr)
+def test_a_model_is_the_same_refitted_cached_restored_and_pickled(model, train):
+    first, cached, restored, cache = fitted(model, train), copy.copy(model), copy.copy(model), {}
+    for _ in range(2):
+        cached.fit_cached(train, cache)
+    restored.restore(train, first.arrays())
+    for other in cached, restored, pickle.loads(pickle.dumps(first)):
+        np.testing.assert_array_equal(answers(other, train), answers(first, train))
+    assert 0 < model.cost(600, 400, 9000) < model.cost(6000, 4000, 900_000)
+
+
+@pytest.mark.parametrize("model", ALL, ids=repr)
+def test_damaged_arrays_are_refused(model, train):
+    arrays = fitted(model, train).arrays()
+    for key, array in arrays.items():
+        for damaged in array[1:], array[None], array.astype(str), array * np.float32("nan"):
+            with pytest.raises(InputError, match="missing or does not suit"):
+                copy.copy(model).restore(train, arrays | {key: damaged})
+
+
+@pytest.mark.parametrize("model", ALL, ids=repr)
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [(1, 1, 4)],
+        [(1, 1, 3), (1, 2, 3), (2, 1, 3)],
+        [(1, 1, 1), (2, 2, 2), (3, 3, 1)],
+        [(user, item, 5 - item) for user in range(3) for item in range(4)],
+    ],
+    ids=["one", "constant", "dislikes", "identical"],
+)
+def test_the_smallest_data_gets_finite_answers(model, rows):
+    train = training(rows, scale=[1, 5])
+    assert np.isfinite(answers(fitted(model, train), train)).all()
+
+
+@pytest.mark.parametrize("model", LISTING, ids=repr)
+def test_a_known_user_scores_as_a_new_one_and_the_ratings_add_up_to_the_score(model, train):
+    model, users = fitted(model, train), np.arange(0, 20)
+    profiles, scores = train.matrix[users], model.scores(users)
+    np.testing.assert_allclose(model.profile_scores(profiles), scores, atol=1e-4)
+    items = unrated_by_score(scores, profiles)[:, :4]
+    expected = np.take_along_axis(scores, items, axis=1)
+    if isinstance(model, Als) and not model.feedback:
+        expected -= train.mean + train.users["bias"][users, None] + train.items["bias"][items]
+    added = np.split(model.contributions(profiles, items), profiles.indptr[1:-1])
+    np.testing.assert_allclose([each.sum(axis=0) for each in added], expected, atol=1e-3)
+    similarities = model.similarities(np.arange(train.item_count))
+    np.testing.assert_allclose(similarities, similarities.T, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("model", "settings"),
+    [
+        (Ease, {"l2": 0}),
+        (Ease, {"l2": float("nan")}),
+        (Ease, {"input": "stars"}),
+        (EasePlus, {"aim": True}),
+        (EasePlus, {"item_exponent": -1}),
+        (GraphFilter, {"rank": 2.5}),
+        (Als, {"factors": True}),
+        (Als, {"iterations": "many"}),
+    ],
+)
+def test_bad_settings_are_refused_by_name(model, settings):
+    with pytest.raises(InputError, match=next(iter(settings))):
+        model(**settings)
+
+
+def test_ease_that_cannot_fit_is_refused_with_an_estimate_and_an_alternative(train):
+    huge = Training(replace(train.ratings, item_ids=pd.RangeIndex(1_000_000)))
+    with pytest.raises(InputError, match=r"ease needs about 3,72\d.* GiB.*graph_filter"):
+        Ease().fit(huge)
+
+
+def test_a_penalty_lost_in_rounding_is_refused():
+    with pytest.raises(InputError, match="l2 = 1e-30 is too small"):
+        Ease(l2=1e-30).fit(training([(user, item, 3) for user in range(40) for item in range(30)]))
+
+
+def ridge_on_the_others(inputs, penalties, user_weights):
+    weights = np.zeros((inputs.shape[1],) * 2)
+    for item in range(len(weights)):
+        others = np.arange(len(weights)) != item
+        weighted = inputs[:, others].T * user_weights
+        gram = weighted @ inputs[:, others] + np.diag(penalties[others])
+        weights[others, item] = np.linalg.solve(gram, weighted @ inputs[:, item])
+    return inputs @ weights
+
+
+@pytest.mark.parametrize("shape", [(60, 40), (25, 70)], ids=["more users", "more items"])
+def test_ease_and_ease_plus_are_ridge_regressions(shape):
+    train = Training(synthetic(*shape, 700))
+    ratings = train.matrix.toarray()
+    rated, ones = (ratings != 0).astype(float), np.ones(train.item_count)
+    for name, inputs in {"binary": rated, "values": ratings}.items():
+        scores = answers(fitted(Ease(l2=9, input=name), train), train)
+        np.testing.assert_allclose(scores, ridge_on_the_others(inputs, 9 * ones, 1), atol=1e-3)
+
+    inputs = rated * (1 + 0.15 * (ratings - train.mean) / train.ratings.value.std())
+    activity, popularity = rated.sum(axis=1), rated.sum(axis=0) + 1
+    user_weights = activity**-0.3 * activity.sum() / np.sum(activity**0.7)
+    popularity *= popularity.sum() / np.sum(popularity**2)
+    penalties = 9 * popularity**0.3 * np.sum(inputs**2) / rated.sum()
+    expected = ridge_on_the_others(inputs, penalties, user_weights) / popularity**0.1
+    np.testing.assert_allclose(answers(fitted(EasePlus(l2=9), train), train), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("exponent", "sharpening", "low_pass"), [(0.5, 0, 0.3), (0.4, 0.8, 0.1), (0.3, 1, 0)]
+)
+def test_the_graph_filter_is_its_dense_formula(exponent, sharpening, low_pass):
+    train = Training(synthetic(60, 30, 600))
+    rated = (train.matrix.toarray() != 0).astype(float)
+    degrees = rated.sum(axis=0)
+    normalised = rated / rated.sum(axis=1)[:, None] ** exponent / degrees**exponent
+    values, vectors = np.linalg.eigh(normalised.T @ normalised)
+    similarity, leading = normalised.T @ normalised / values[-1], vectors[:, -6:]
+    projection = leading @ leading.T * np.sqrt(degrees / degrees[:, None])
+    expected = rated @ (similarity - sharpening * similarity @ similarity + low_pass * projection)
+    model = GraphFilter(
+        user_exponent=exponent, item_exponent=exponent, sharpening=sharpening, low_pass=low_pass, rank=6
+    )
+    np.testing.assert_allclose(answers(fitted(model, train), train), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("feedback", [None, "implicit"])
+def test_als_ends_where_its_loss_is_flat(feedback, train):
+    model = fitted(Als(factors=3, l2=2, alpha=4, iterations=200, feedback=feedback), train)
+    users, items = model.arrays().values()
+    ratings = train.matrix.toarray()
+    rated = ratings != 0
+    residuals = ratings - train.mean - train.users["bias"][:, None] - train.items["bias"]
+    weights, targets = (1 + 4 * rated, rated) if feedback else (rated, residuals / train.ratings.value.std())
+    errors = weights * (targets - users @ items.T)
+    assert np.linalg.matrix_rank(items) == 3
+    np.testing.assert_allclose(errors @ items, 2 * users, atol=0.02)
+    np.testing.assert_allclose(errors.T @ users, 2 * items, atol=0.02)
+
+
+@pytest.mark.parametrize("model", FOR_LIKES, ids=repr)
+@pytest.mark.parametrize("own", [5, 1])
+def test_an_item_that_everyone_hates_comes_last_even_for_a_user_who_hates_everything(model, own):
+    rows = [(u, i, 4 + (u + i) % 2) for u in range(1, 100) for i in range(1, 20) if (u * i + u // 7) % 3]
+    train = training([*rows, *((u, 0, 1) for u in range(1, 100)), (0, 1, own), (0, 2, own)])
+    scores = fitted(model, train).scores(np.array([0]))[0]
+    assert scores[0] <= 0 and scores[0] < scores[3:].min()
+
+
+@pytest.mark.parametrize("model", FOR_LIKES, ids=repr)
+def test_dislikes_count_against_their_neighbours(model, real):
+    train = Training(real("ml-100k"))
+    rated = train.item_ids.get_indexer([50, 172, 222, 227, 228, 275, 283])
+    profile = csr_array(([1, 1, 1, 1, 1, 5, 5.0], rated, [0, 7]), shape=(1, train.item_count))
+    model = fitted(model, train)
+    listed = train.item_ids[unrated_by_score(model.profile_scores(profile), profile)[0, :10]]
+    assert not set(listed) & {181, 229, 230, 380, 449, 450}  # the other Star Wars and Star Trek films
+    related = model.similarities(rated[3:4])[0]
+    assert len(set(train.item_ids[np.argsort(-related)[:6]]) & {222, 228, 229, 230, 380, 449, 450}) >= 3
+
+
+def test_first_picks_among_jokes_are_well_liked(real):
+    ratings, test = splits.holdout(real("jester-3"), 0.2, 0).parts(1)
+    train = Training(ratings)
+    first = unrated_by_score(answers(fitted(EasePlus(aim="likes"), train), train), train.matrix)[:, 0]
+    assert test.value[first[test.user] == test.item].mean() > 2
