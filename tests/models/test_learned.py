@@ -18,6 +18,7 @@ from ipss_bench.models.als import Als
 from ipss_bench.models.ease import Ease
 from ipss_bench.models.ease_plus import EasePlus
 from ipss_bench.models.graph_filter import GraphFilter
+from ipss_bench.models.kriging import Kriging
 
 FOR_LIKES = [EasePlus(aim="likes"), GraphFilter(aim="likes")]
 LISTING = [
@@ -28,7 +29,7 @@ LISTING = [
     Als(factors=5, l2=2),
     Als(feedback="implicit"),
 ]
-ALL = LISTING
+ALL = [*LISTING, Kriging()]
 
 
 def fitted(model, train):
@@ -70,7 +71,8 @@ def test_a_model_is_the_same_refitted_cached_restored_and_pickled(model, train):
 @pytest.mark.parametrize("model", ALL, ids=repr)
 def test_damaged_arrays_are_refused(model, train):
     arrays = fitted(model, train).arrays()
-    for key, array in arrays.items():
+    for key in arrays.keys() - {"chosen"}:  # kriging's weights are only a record
+        array = arrays[key]
         for damaged in array[1:], array[None], array.astype(str), array * np.float32("nan"):
             with pytest.raises(InputError, match="missing or does not suit"):
                 copy.copy(model).restore(train, arrays | {key: damaged})
