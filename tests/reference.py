@@ -41,13 +41,14 @@ class CoRating(NamedTuple):
 
 class Training:
     def __init__(self, ratings, scale):
+        self.ratings, self.scale = ratings, scale
         self.low, self.high = scale
         self.mid, self.span = (self.low + self.high) / 2, self.high - self.low
         of_user, of_item = defaultdict(dict), defaultdict(dict)
         for (user, item), rating in sorted(ratings.items()):
             of_user[user][item] = of_item[item][user] = rating
         self.of_user, self.of_item = dict(of_user), dict(of_item)
-        self.mean = mean(ratings.values())
+        self.mean, self.std = mean(ratings.values()), statistics.pstdev(ratings.values())
         self.user_mean = {user: mean(rated.values()) for user, rated in of_user.items()}
         self.item_mean = {item: mean(raters.values()) for item, raters in of_item.items()}
         self.item_std = {item: statistics.pstdev(raters.values()) for item, raters in of_item.items()}
@@ -63,6 +64,13 @@ class Training:
 
     def count(self, item):
         return len(self.of_item.get(item, ()))
+
+    @cached_property
+    def transposed(self):
+        """Users and items exchanged, with the same bias model."""
+        other = Training({(item, user): r for (user, item), r in self.ratings.items()}, self.scale)
+        other.biases = self.biases[::-1]
+        return other
 
     @cached_property
     def biases(self):
@@ -238,13 +246,18 @@ def similarities(t, measure, params=None, shrinkage=0, min_count=1, exponent=1):
 
 
 class Recommender:
-    """`items` are all the data set's, which only a shuffled order of ties needs."""
+    """`sims` are between items, or between users if `user_based`.
+
+    `users` and `items` are all the data set's, which only a shuffled order of ties needs.
+    """
 
     def __init__(
         self,
         training,
         sims,
+        users=(),
         items=(),
+        user_based=False,
         neighbours="rated",
         negatives="drop",
         rule="weighted_mean",
@@ -255,35 +268,47 @@ class Recommender:
         tie_seed=0,
     ):
         self.t, self.sims, self.is_global, self.rule = training, sims, neighbours == "global", rule
-        self.step = round
-        own_fallback = {"weighted_mean": "user", "mean_centred": "item", "baseline": "bias"}
-        self.fallback_kind = fallback or own_fallback[rule]
-        order = shuffled(items, tie_seed) if ties == "shuffle" else sorted(training.of_item)
-        self.place = {item: place for place, item in enumerate(order)}
+        self.step, self.user_based = round, user_based
+        self.side = training.transposed if user_based else training
+        own_mean = "user" if user_based else "item"
+        self.fallback_kind = fallback or {"weighted_mean": "user", "baseline": "bias"}.get(rule, own_mean)
+
+        def places(ids):
+            order = (
+                shuffled(ids, tie_seed) if ties == "shuffle" else sorted(ids, reverse=ties == "reverse_id")
+            )
+            return {id_: place for place, id_ in enumerate(order)}
+
+        self.place = places(items or training.of_item)
+        neighbour_place = places(users or training.of_user) if user_based else self.place
         self.lists = defaultdict(list)
-        for (i, j), sim in sorted(sims.items(), key=lambda entry: (-entry[1], self.place[entry[0][1]])):
+        for (i, j), sim in sorted(sims.items(), key=lambda entry: (-entry[1], neighbour_place[entry[0][1]])):
             if sim > 0 or negatives == "keep":
                 self.lists[i].append((j, sim))
         self.damping = damping * self.typical_similarity()
 
     def typical_similarity(self):
         """Line the ratings up by their item's popularity, and take the items at 32 even marks."""
-        items = sorted(self.t.of_item, key=lambda item: (self.t.count(item), item))
-        ends = list(accumulate(map(self.t.count, items)))
+        items = sorted(self.side.of_item, key=lambda item: (self.side.count(item), item))
+        ends = list(accumulate(map(self.side.count, items)))
         marks = [(mark + 0.5) * ends[-1] / 32 for mark in range(32)]
         typical = {next(item for item, end in zip(items, ends, strict=True) if end >= m) for m in marks}
         strongest = [sim for item in typical for _, sim in self.lists[item][:10] if sim > 0]
         return single(mean(strongest)) if strongest else 0
 
     def neighbours(self, user, item, k):
-        """(neighbour, similarity, the user's rating of it)"""
-        rated, pool = self.t.of_user.get(user, {}), self.lists[item]
+        """(neighbour, similarity, rating) for each neighbour used."""
+        rater, row = (item, user) if self.user_based else (user, item)
+        rated, pool, k = self.side.of_user.get(rater, {}), self.lists[row], None if k == "all" else k
         return [(j, sim, rated[j]) for j, sim in (pool[:k] if self.is_global else pool) if j in rated][:k]
 
-    def base(self, user, item):
+    def base(self, rater, row):
         if self.rule == "baseline":
-            return self.t.bias_model(user, item)
-        return self.t.item_mean[item] if self.rule == "mean_centred" else 0
+            return self.side.bias_model(rater, row)
+        return 0 if self.rule == "weighted_mean" else self.side.item_mean[row]
+
+    def scale(self, row):
+        return (self.side.item_std[row] or self.t.std or 1) if self.rule == "z_score" else 1
 
     def score(self, user, item, k, kind="prediction"):
         """The score and Σ abs(sim), or None with no neighbour."""
@@ -296,8 +321,11 @@ class Recommender:
         elif kind == "similarity_sum":
             score = sum(sim for _, sim, _ in near)
         else:
-            departures = sum(sim * (rating - self.base(user, j)) for j, sim, rating in near)
-            score = self.base(user, item) + departures / (weight + self.damping)
+            rater, row = (item, user) if self.user_based else (user, item)
+            departures = sum(
+                sim * ((rating - self.base(rater, j)) / self.scale(j)) for j, sim, rating in near
+            )
+            score = self.base(rater, row) + self.scale(row) * (departures / (weight + self.damping))
         return single(score), single(weight)
 
     def fallback(self, user, item):

@@ -37,7 +37,7 @@ class SmallFold:
         tested = {pair for pair in pairs if rng.random() < 0.25 or pair[0] == user or pair[1] == item}
         self.train = {pair: ratings[pair] for pair in pairs if pair not in tested}
         self.test = {pair: ratings[pair] for pair in pairs if pair in tested}
-        self.scale, self.items = list(scale), {item for _, item in pairs}
+        self.scale, (self.users, self.items) = list(scale), map(set, zip(*pairs, strict=True))
 
     @classmethod
     def random(cls, kind, seed, users=24, items=18):
@@ -68,6 +68,10 @@ class SmallFold:
     def ratings(self):
         return ib.load(frame(self.train), scale=self.scale)
 
+    def similarities(self, name, user_based=False, **settings):
+        side = self.training.transposed if user_based else self.training
+        return reference.similarities(side, reference.MEASURES[name], **settings)
+
     def config(self, **keys):
         return {
             "dataset": {"path": frame(self.train), "scale": self.scale},
@@ -79,7 +83,7 @@ class SmallFold:
 
     def assert_tables(self, results, label, sims, predictor=None, ranking=None, errors="all"):
         """The label's rows are those that the reference makes from these similarities."""
-        model = reference.Recommender(self.training, sims, self.items, **predictor or {})
+        model = reference.Recommender(self.training, sims, self.users, self.items, **predictor or {})
         ranking = RANKING | (ranking or {})
         ks, ns, scores = (ranking.pop(key) for key in ("k", "n", "score"))
 
@@ -120,8 +124,8 @@ def engine_similarities(ratings, measure, rows_of=None, **settings):
     items = None if rows_of is None else ratings.item_ids.get_indexer(rows_of)
     return {
         (ids[i], ids[j]): float(sim)
-        for rows in engine.neighbours(Ordering(similarity.adjustment, True, None), items)
-        for i, j, sim in zip(*rows.strongest(None), strict=True)
+        for rows in engine.neighbours(Ordering(similarity.adjustment, True), items)
+        for i, j, sim in zip(*rows.strongest(), strict=True)
     }
 
 

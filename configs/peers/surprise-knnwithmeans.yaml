@@ -2,6 +2,6 @@
 dataset: ml-100k
 split: {method: auto}
 measures: [msd]
-predictor: {rule: mean_centred, fallback: item}
+predictor: {rule: mean_centred}
 k: [40]
 ranking: null

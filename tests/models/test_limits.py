@@ -43,7 +43,7 @@ def test_extremes_under_a_cap_on_memory_and_time():
 def test_a_users_measure_is_refused_too_and_the_remedy_works():
     rows = pd.DataFrame({"user": "guest", "item": np.arange(200_000), "rating": 3})
     rows = pd.concat([rows, pd.DataFrame({"user": "ann", "item": [0, 1], "rating": [2, 4]})])
-    with pytest.raises(ib.InputError, match=r"'guest'.*roughly 7 min.*Remove its rows"):
+    with pytest.raises(ib.InputError, match=r"'guest'.*roughly 7 min.*Remove that user's rows"):
         ib.ItemKNN(ib.Measure(lambda r: (r.x,), lambda sums, pair: sums[0])).fit(rows)
     assert ib.ItemKNN("cc").fit(rows[rows.user != "guest"]).similar(0).item.tolist() == [1]
 
@@ -55,3 +55,10 @@ def test_long_work_is_announced(monkeypatch, caplog):
     monkeypatch.setattr(cost, "_LONG_SECONDS", 1e-6)
     ib.ItemKNN("cc").fit(ratings)
     assert "of one core's time for each fit" in caplog.text
+
+
+def test_user_based_refuses_an_item_that_everyone_has_and_item_based_takes_it():
+    rows = pd.DataFrame({"user": [*range(200_000), 0], "item": ["home"] * 200_000 + ["shop"], "rating": 3})
+    with pytest.raises(ib.InputError, match=r"the item 'home'.*pairs of users.*user_based: false"):
+        ib.run({"dataset": rows, "measures": "cc", "predictor": {"user_based": True}})
+    assert ib.ItemKNN("cc").fit(rows).recommend(1).item.tolist() == ["shop"]

@@ -37,13 +37,14 @@ VARIANTS += [
 ]
 OPTIONS = {
     "predictor": {
+        "user_based": [False, True, True, False, False],
         "neighbours": ["global", "rated"],
         "negatives": ["keep", "drop"],
-        "rule": ["mean_centred", "baseline", "weighted_mean"],
+        "rule": ["mean_centred", "baseline", "z_score", "weighted_mean"],
         "damping": [0.5, 0],
         "round": [1, 0.5, 0.3, None],
         "fallback": ["user", "item", "overall", "bias", None],
-        "ties": ["shuffle", "id"],
+        "ties": ["shuffle", "id", "reverse_id"],
         "tie_seed": [0, 7],
     },
     "ranking": {"candidates": ["test", "all"], "users": [9, None], "seed": [0, 3]},
@@ -79,10 +80,22 @@ def test_every_measure_gives_the_reference_tables(folds, data):
         fold.assert_tables(results, f"{name}{params}", sims, ranking=ranking)
 
 
+@pytest.mark.parametrize(("data", "users", "items"), [("ml-100k", 30, 120), ("jester-3", 30, 30)])
+def test_every_measure_gives_the_reference_tables_user_based(real, data, users, items):
+    fold, ranking = (
+        SmallFold.cut_from(real(data), users, items),
+        {"k": [4], "score": ["prediction", "weighted_sum"]},
+    )
+    predictor = {"user_based": True, "rule": "mean_centred"}
+    results = ib.run(fold.config(measures=[*reference.MEASURES], predictor=predictor, ranking=ranking))
+    for name in reference.MEASURES:
+        fold.assert_tables(results, name, fold.similarities(name, user_based=True), predictor, ranking)
+
+
 def assert_options_agree(fold, name, predictor, ranking, adjustment, errors):
     options = {"predictor": predictor, "ranking": ranking, "errors": errors}
     results = ib.run(fold.config(measures=[{"name": name, **adjustment}], **options))
-    sims = reference.similarities(fold.training, reference.MEASURES[name], **adjustment)
+    sims = fold.similarities(name, predictor["user_based"], **adjustment)
     fold.assert_tables(results, name, sims, **options)
 
 
@@ -118,7 +131,7 @@ def test_item_knn_gives_the_reference_answers_and_those_of_a_run(folds, data, tu
     fold, name, score = folds(data), ["pcc", "rp3beta", "ipss", "cc"][turn], RANKING["score"][turn % 2]
     options = drawn_options(fold, turn, None)
     # A shuffle is drawn over all of a data set's items, and the model is not shown the test set's.
-    predictor, adjustment = options["predictor"] | {"ties": "id"}, options["adjustment"]
+    predictor, adjustment = options["predictor"] | {"ties": "id", "user_based": False}, options["adjustment"]
     model = ib.ItemKNN(name, 3, precompute=turn < 2, score=score, **predictor, **adjustment).fit(fold.ratings)
     sims = reference.similarities(fold.training, reference.MEASURES[name], **adjustment)
     slow, pairs = reference.Recommender(fold.training, sims, **predictor), frame(fold.test)

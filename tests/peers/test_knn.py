@@ -11,6 +11,7 @@ import ipss_bench as ib
 from benchmarks.datasets import by_position
 from ipss_bench.config.plan import make_plan
 from ipss_bench.data.training import Training
+from ipss_bench.models.predictions import fallbacks
 from ipss_bench.similarity.measures import MEASURES
 from ipss_bench.similarity.sources import make_source
 from ipss_bench.util.threads import Threads
@@ -37,7 +38,7 @@ def adapter(peer):
 
 def our_matrix(train, measure, **params):
     matrix = np.zeros((len(train.item_ids),) * 2)
-    for block in make_source(Training(train), MEASURES[measure], params, Threads()).blocks():
+    for block in make_source(Training(train), MEASURES.get(measure, measure), params, Threads()).blocks():
         columns = np.broadcast_to(block.columns, block.values.shape)
         for item, others, values, length in zip(
             block.items, columns, block.values, block.lengths, strict=True
@@ -107,13 +108,17 @@ def test_rp3beta_equals_similaripy_transposed(train, params):
     assert_same_matrix(our_matrix(train, "rp3beta", **params), peer.similarities("rp3beta", **params).T)
 
 
-def our_predictions(config, train, test):
-    """A shipped config's predictions, with its measure's similarities and its k."""
-    plan = make_plan(ROOT / "configs" / "peers" / f"{config}.yaml")
-    [entry], [k] = plan.entries, plan.config.k
-    model = ib.ItemKNN(entry.reference, k, **dict(plan.config.predictor), **entry.similarity.settings())
-    predictions = model.fit(train).predictions(test.user_ids[test.user], test.item_ids[test.item])
-    return predictions, our_matrix(train, entry.reference, **entry.similarity.settings()), k
+def our_predictions(config, train, test, user_based=False):
+    """A shipped config's predictions, and where no tie within `noise` decides the last neighbour."""
+    plan = make_plan(ROOT / "configs" / "peers" / f"{config}.yaml", {"predictor.user_based": user_based})
+    [entry], training = plan.entries, Training(train)
+    spec, side = entry.spec(plan.config), training.transposed.ratings if user_based else train
+    raw = spec.fit(training, Threads()).predict(test.user, test.item)
+    fallback = fallbacks(training, spec.finishing[0], test.user, test.item)
+    matrix = our_matrix(side, spec.similarity.measure, **spec.similarity.settings())
+    pairs = replace(test, user=test.item, item=test.user) if user_based else test
+    predictions = {"prediction": np.where(np.isnan(raw), fallback, raw).clip(1, 5), "fallback": np.isnan(raw)}
+    return predictions, lambda noise: ~is_decided_by_a_tie(matrix, spec.ks[0], side, pairs, noise)
 
 
 def is_decided_by_a_tie(matrix, k, train, test, noise):
@@ -130,15 +135,23 @@ def is_decided_by_a_tie(matrix, k, train, test, noise):
 
 @pytest.mark.parametrize(
     ("algorithm", "similarity"),
-    [("KNNBasic", "msd"), ("KNNWithMeans", "msd"), ("KNNBaseline", "pearson_baseline")],
+    [
+        ("KNNBasic", "msd"),
+        ("KNNWithMeans", "msd"),
+        ("KNNWithZScore", "msd"),
+        ("KNNBaseline", "pearson_baseline"),
+    ],
 )
-def test_config_predicts_as_surprise_does(train, held_out, algorithm, similarity):
+@pytest.mark.parametrize("user_based", [False, True])
+def test_config_predicts_as_surprise_does(train, held_out, algorithm, similarity, user_based):
     peer = adapter("surprise").Surprise(by_position(train))
-    peer.fit(algorithm, name=similarity)
+    peer.fit(algorithm, name=similarity, user_based=user_based)
     [theirs] = peer.predict(by_position(held_out), [peer.model.k])
-    ours, matrix, k = our_predictions(f"surprise-{algorithm.lower()}", train, held_out)
-    compared = ~is_decided_by_a_tie(matrix, k, train, held_out, noise=1e-7)
-    assert compared.mean() > 0.75 and ours["fallback"][compared].any()
+    ours, is_untied = our_predictions(f"surprise-{algorithm.lower()}", train, held_out, user_based)
+    compared = is_untied(noise=1e-7)
+    if user_based and algorithm in ("KNNWithMeans", "KNNWithZScore"):
+        compared &= np.isin(held_out.item, train.item)  # for an unseen item Surprise gives the overall mean
+    assert compared.mean() > 0.75 and ours["fallback"].any()
     np.testing.assert_allclose(ours["prediction"][compared], theirs[compared], atol=1e-5)
 
 
@@ -147,9 +160,9 @@ def test_config_predicts_as_lenskit_does(train, held_out, way):
     peer = getattr(adapter("lenskit"), way)(by_position(train))
     peer.fit()
     [theirs] = peer.predict(by_position(held_out), [peer.scorer.config.max_nbrs])
-    ours, matrix, k = our_predictions("lenskit-itemknn", train, held_out)
+    ours, is_untied = our_predictions("lenskit-itemknn", train, held_out)
     np.testing.assert_array_equal(ours["fallback"], np.isnan(theirs))
-    compared = ~is_decided_by_a_tie(matrix, k, train, held_out, noise=1e-6) & ~ours["fallback"]
+    compared = is_untied(noise=1e-6) & ~ours["fallback"]
     assert compared.mean() > 0.99
     np.testing.assert_allclose(ours["prediction"][compared], theirs[compared].clip(1, 5), atol=1e-4)
 

@@ -10,7 +10,7 @@ from ipss_bench.jit.kernels import kernel, lowest_bit, prefetch
 from ipss_bench.models.keys import item_of, value_of
 from ipss_bench.models.knn.neighbours import Neighbours
 from ipss_bench.models.knn.rules import Rule, predicted
-from ipss_bench.models.knn.settings import Scoring
+from ipss_bench.models.knn.settings import K, Scoring, k_size
 from ipss_bench.models.predictions import Pairs
 from ipss_bench.util.threads import Threads
 
@@ -22,22 +22,27 @@ _PAIR_COST = 100
 class Predictions:
     """`raw[pair, column]` is the prediction at `ks[column]`, or NaN with no neighbour."""
 
-    def __init__(self, pairs: Pairs, scoring: Scoring, rule: Rule, ks: Sequence[int]) -> None:
+    def __init__(
+        self, pairs: Pairs, scoring: Scoring, rule: Rule, departures: np.ndarray, ks: Sequence[K]
+    ) -> None:
+        """In a user-based model, the pairs, the rule and the departures are those of transposed ratings."""
         self.ordering = scoring.ordering
         self.raw = np.full((len(pairs.users), len(ks)), np.nan, np.float32)
-        self._costs = pairs.ratings_by_item + _PAIR_COST * np.diff(pairs.by_item[0])
-        self.items = np.flatnonzero(self._costs)
-        wanted = unsigned(pairs.users), *pairs.by_item
-        self._given = pairs.training.index[:3], wanted, rule, np.array(ks, np.int64), scoring.is_global
+        self.costs = pairs.ratings_by_item + _PAIR_COST * np.diff(pairs.by_item[0])
+        ratings, wanted = (*pairs.training.index[:2], departures), (unsigned(pairs.users), *pairs.by_item)
+        self._given = ratings, wanted, rule, np.array([*map(k_size, ks)], np.int64), scoring.is_global
 
     def consume(self, neighbours: Neighbours, threads: Threads) -> None:
         def predict(rows: slice) -> None:
-            item_count, width = len(self._costs), neighbours.keys.shape[1]
-            rank_of, marks = np.full(item_count, _UNRANKED), np.zeros(width // 64 + 1, np.uint64)
-            scratch = rank_of, marks, *np.empty((3, item_count + 1), np.uint32)
-            _predict(neighbours.part(rows), *self._given, self.raw, scratch)
+            size = len(self.costs)
+            room = (
+                np.full(size, _UNRANKED),
+                np.zeros(size // 64 + 1, np.uint64),
+                np.empty((3, size + 1), np.uint32),
+            )
+            _predict(neighbours.part(rows), *self._given, self.raw, room)
 
-        threads.spread(predict, self._costs[neighbours.items])
+        threads.spread(predict, self.costs[neighbours.items])
 
 
 @kernel
@@ -49,13 +54,12 @@ def _predict(
     ks: np.ndarray,
     is_global: bool,
     raw: np.ndarray,
-    scratch: tuple,
+    room: tuple,
 ) -> None:
     """Marks the ranks of a user's items in a bitmap. Reading it back gives them in order, with no sort."""
-    (targets, keys, lengths), (user_start, item, value) = neighbours, ratings
-    (users, pair_start, pair_order), (user_base, item_base, damping) = wanted, rule
-    rank_of, marks, place_of, ranks, nearby = scratch
-    most = min(ks[-1], keys.shape[1])
+    (targets, start, lengths, _), (user_start, item, value) = neighbours, ratings
+    (users, pair_start, pair_order), (rank_of, marks, lists), most = wanted, room, ks[-1]
+    place_of, ranks, nearby = lists[0], lists[1], lists[2]
 
     for row in range(len(targets)):
         i = targets[row]
@@ -63,9 +67,10 @@ def _predict(
             continue
         length = np.uint64(min(lengths[row], most) if is_global else lengths[row])
         words = np.int64(length + np.uint64(63)) // 64
+        keys = neighbours.keys[start[row] :]
         rank: Any
         for rank in range(length):
-            rank_of[item_of(keys[row, rank])] = rank
+            rank_of[item_of(keys[rank])] = rank
 
         for at in range(pair_start[i], pair_start[i + 1]):
             pair = pair_order[at]
@@ -102,14 +107,11 @@ def _predict(
             for column in range(len(ks)):
                 while used < found and (ranks[np.uint64(used)] if is_global else used) < ks[column]:
                     rank = np.uint64(ranks[np.uint64(used)])
-                    key = keys[row, rank]
-                    departures += value_of(key) * (
-                        value[place_of[rank]] - user_base[u] - item_base[item_of(key)]
-                    )
-                    weights += abs(value_of(key))
+                    departures += value_of(keys[rank]) * value[place_of[rank]]
+                    weights += abs(value_of(keys[rank]))
                     used += 1
                 if used:
-                    raw[pair, column] = predicted(user_base[u] + item_base[i], departures, weights, damping)
+                    raw[pair, column] = predicted(rule, u, i, departures, weights)
 
         for rank in range(length):
-            rank_of[item_of(keys[row, rank])] = _UNRANKED
+            rank_of[item_of(keys[rank])] = _UNRANKED

@@ -29,8 +29,9 @@ def find_reasons(
 
 @kernel
 def _find(
-    keys: np.ndarray,
+    start: np.ndarray,
     lengths: np.ndarray,
+    keys: np.ndarray,
     user_start: np.ndarray,
     item: np.ndarray,
     users: np.ndarray,
@@ -44,14 +45,14 @@ def _find(
         u, row, found = users[pair], rows[pair], 0
         if row < 0:
             continue
-        prefetch(keys, rows[min(pair + 2, len(rows) - 1)] * keys.shape[1])
+        prefetch(keys, start[rows[min(pair + 2, len(rows) - 1)]])
         if u != marked:
             marked = u
             for place in range(user_start[u], user_start[u + 1]):
                 rated_by[item[place]] = u
         for rank in range(min(lengths[row], depth)):
-            if rated_by[item_of(keys[row, rank])] == u:
-                reasons[pair, found] = item_of(keys[row, rank])
+            if rated_by[item_of(keys[start[row] + rank])] == u:
+                reasons[pair, found] = item_of(keys[start[row] + rank])
                 found += 1
                 if found == reasons.shape[1]:
                     break

@@ -1,7 +1,7 @@
 """kNN with its settings. One pass over a similarity serves every k, score, rule and adjustment."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,13 +11,12 @@ from ipss_bench.data.ratings import Ratings
 from ipss_bench.data.training import Training
 from ipss_bench.errors import InputError, nearest
 from ipss_bench.models.base import Answer, Cache, Request, Settings, Space, Spec, Variant
-from ipss_bench.models.knn.cost import check_cost
+from ipss_bench.models.knn.cost import check_cost, fit_seconds
 from ipss_bench.models.knn.engine import KEPT_ENTRIES, Engine, Similarity
+from ipss_bench.models.knn.lists import Profiles, TopLists
 from ipss_bench.models.knn.model import KnnModel
-from ipss_bench.models.knn.predictions import Predictions
 from ipss_bench.models.knn.settings import Adjustment, Ks, Predictor, Score, Scores, Scoring
-from ipss_bench.models.knn.top_n import TopLists
-from ipss_bench.models.predictions import Fallback, Pairs
+from ipss_bench.models.predictions import Fallback
 from ipss_bench.models.ranking import Candidates
 from ipss_bench.similarity.lookup import is_built_in
 from ipss_bench.similarity.probe import probe
@@ -71,8 +70,8 @@ class KnnSpec(Spec):
         return self.predictor.chosen_fallback, self.predictor.round
 
     @property
-    def group(self) -> Similarity:
-        return Similarity(*self.similarity[:2])
+    def group(self) -> Hashable:
+        return *self.similarity[:2], self.predictor.user_based
 
     @property
     def scoring(self) -> Scoring:
@@ -108,14 +107,28 @@ class KnnSpec(Spec):
         return space, self.settings() | _START | self.similarity.settings()
 
     def check(self, ratings: Ratings, label: str) -> None:
-        check_cost(ratings, label)
+        check_cost(ratings, label, self.predictor.user_based)
         if not is_built_in(self.similarity.measure):
-            probe(self.similarity.measure, dict(self.similarity.params), ratings, label)
+            side = Training(ratings).transposed.ratings if self.predictor.user_based else ratings
+            probe(self.similarity.measure, dict(self.similarity.params), side, label)
+
+    def cost(self, ratings: Ratings, listed: int = 0) -> float:
+        """Rough seconds of one core for a fit, and for the lists of `listed` users."""
+        return fit_seconds(ratings, self.predictor.user_based) * (1 + listed / len(ratings.user_ids))
 
     def memory(self, ratings: Ratings, tuning: bool = False) -> float:
-        items = len(ratings.item_ids)
-        kept = tuning and min(items**2, KEPT_ENTRIES, int((np.bincount(ratings.user) ** 2).sum()))
-        return 26 * max(BLOCK_ENTRIES, 64 * items) + 4 * min(items**2, MIRROR_ENTRIES) + 24 * kept
+        user_based = self.predictor.user_based
+        rows, raters = (
+            (len(ratings.user_ids), ratings.item) if user_based else (len(ratings.item_ids), ratings.user)
+        )
+        kept = tuning and min(rows**2, KEPT_ENTRIES, int((np.bincount(raters) ** 2).sum()))
+        per_rating = 32 * user_based + 16 * (self.predictor.rule != "weighted_mean")
+        return (
+            26 * max(BLOCK_ENTRIES, 64 * rows)
+            + 4 * min(rows**2, MIRROR_ENTRIES)
+            + 24 * kept
+            + per_rating * len(ratings)
+        )
 
     def fit(self, train: Training, threads: Threads, keep: bool = True) -> KnnModel:
         """At the first k and score."""
@@ -128,33 +141,31 @@ class KnnSpec(Spec):
         engine = self._engine(specs, train, threads, cache)
 
         # Requests that differ only in rounding or the fallback share these.
-        @functools.cache
-        def predictions(scoring: Scoring, pairs: Pairs, ks: Ks) -> Predictions:
-            return Predictions(pairs, scoring, engine.rule(scoring), ks)
+        predictions = functools.cache(engine.predictions)
 
         @functools.cache
         def lists(scoring: Scoring, candidates: Candidates, scores: Scores, ks: Ks, n: int) -> TopLists:
-            return TopLists(candidates, scoring, engine.rule(scoring), scores, ks, n)
+            return TopLists(Profiles.of(candidates), engine.ranker(scoring, scores, ks), n)
 
-        predicted = [
-            pairs and predictions(spec.scoring, pairs, spec.ks)
-            for spec, (_, pairs, _, _) in zip(specs, requests, strict=True)
-        ]
-        listed = [
-            candidates and lists(spec.scoring, candidates, spec.scores, spec.list_ks, n)
-            for spec, (_, _, candidates, n) in zip(specs, requests, strict=True)
-        ]
+        predicted, listed = [], []
+        for spec, (_, pairs, candidates, n) in zip(specs, requests, strict=True):
+            predicted.append(predictions(spec.scoring, pairs, spec.ks) if pairs else None)
+            listed.append(
+                lists(spec.scoring, candidates, spec.scores, spec.list_ks, n) if candidates else None
+            )
         engine.serve({*filter(None, predicted)}, {*filter(None, listed)})
         return [
-            Answer(each and each.raw, top and top.items())
+            Answer(each.raw if each else None, top.items() if top else None)
             for each, top in zip(predicted, listed, strict=True)
         ]
 
     def _engine(self, specs: list[Self], train: Training, threads: Threads, cache: Cache | None) -> Engine:
+        make = functools.partial(
+            Engine, train, self.similarity, threads, user_based=self.predictor.user_based
+        )
         if cache is None:
-            counts = any(spec.similarity.adjustment.needs_counts for spec in specs)
-            return Engine(train, self.group, threads, counts)
+            return make(counts=any(spec.similarity.adjustment.needs_counts for spec in specs))
         engines = cache.setdefault(Engine, {})  # the two most recently used
-        engine = engines.pop(self.group, None) or Engine(train, self.group, threads, counts=True, keep=True)
+        engine = engines.pop(self.group, None) or make(counts=True, keep=True)
         cache[Engine] = dict([*engines.items()][-1:]) | {self.group: engine}
         return engine

@@ -78,12 +78,12 @@ class Tiler:
 
 @kernel
 def _scatter(neighbours: Neighbours, tiles: Tiles, erase: bool) -> None:
-    (items, keys, lengths), (targets, tile_lengths, priority, weight, own_lane) = neighbours, tiles
+    (items, start, lengths, keys), (targets, tile_lengths, priority, weight, own_lane) = neighbours, tiles
     for row in range(len(items)):
         tile, lane, length = np.uint64(row // LANES), np.uint64(row % LANES), lengths[row]
         targets[tile, lane], tile_lengths[tile, lane] = items[row], 0 if erase else length
         own_lane[tile, items[row]] = np.uint64(not erase) << lane
         for rank in range(length):
-            key = keys[row, rank]
+            key = keys[np.uint64(start[row] + rank)]
             priority[tile, item_of(key), lane] = 0 if erase else length - rank
             weight[tile, item_of(key), lane] = 0 if erase else value_of(key)

@@ -1,0 +1,111 @@
+"""Item-based lists on dense similarities: every user scores every tile, 64 candidates at a time."""
+
+import numpy as np
+
+from ipss_bench.jit import simd as v
+from ipss_bench.jit.kernels import aligned_zeros, kernel, lowest_bit
+from ipss_bench.models.knn.cutoff import MOST_SORTED, cutoff_by_counting, cutoff_by_sorting
+from ipss_bench.models.knn.lists import Best, Profiles, Sum, TopLists, offer, worst_score
+from ipss_bench.models.knn.rules import Rule
+from ipss_bench.models.knn.tiles import Tiles
+from ipss_bench.util.threads import Threads
+
+_NONE, _ONE = np.uint64(0), np.uint64(1)
+_LEAST_WEIGHT = float(np.finfo(np.float64).tiny)
+_RATING_COST, _USER_COST = 10, 200
+
+
+def rank_densely(tiles: Tiles, top: TopLists, threads: Threads) -> None:
+    profiles, ranker, size = top.profiles, top.ranker, tiles.weight.shape[1]
+
+    def rank(part: slice) -> None:
+        room = (
+            aligned_zeros((MOST_SORTED, v.LANES), tiles.priority.dtype.type),
+            np.empty((2, v.LANES)),
+            np.empty((2, v.LANES), np.float32),
+            np.empty(size, np.uint32),
+        )
+        for wanted in ranker.sums:
+            _rank(
+                part.start,
+                part.stop,
+                tiles,
+                profiles,
+                wanted,
+                ranker.rule,
+                ranker.scoring.is_global,
+                top.best,
+                room,
+            )
+
+    counts = profiles.start[profiles.users + 1] - profiles.start[profiles.users]
+    threads.spread(rank, (counts * float(_RATING_COST) + _USER_COST) * len(tiles.targets) * len(ranker.sums))
+
+
+@kernel
+def _rank(
+    first_row: int,
+    last_row: int,
+    tiles: Tiles,
+    profiles: Profiles,
+    wanted: Sum,
+    rule: Rule,
+    is_global: bool,
+    best: Best,
+    room: tuple,
+) -> None:
+    """A user's k nearest are the rated items whose priority reaches a cutoff."""
+    targets, lengths, priority, weight, own_lane = tiles
+    users, user_start, item, mask_start, mask_item, restricted = profiles
+    (levels, by_target, lanes, places), k = room, min(wanted.k, weight.shape[1] - 1)
+    for tile in range(len(targets)):
+        offset, top_bit = tile * weight.shape[1], np.int64(1)
+        for lane in range(v.LANES):
+            by_target[0, lane] = rule.item_base[targets[tile, lane]]
+            by_target[1, lane] = rule.item_scale[targets[tile, lane]]
+            while top_bit * 2 <= lengths[tile, lane]:
+                top_bit *= 2
+        for row in range(first_row, last_row):
+            u, masked = users[row], _NONE
+            for place in range(np.uint64(mask_start[u]), np.uint64(mask_start[u + 1])):
+                masked |= own_lane[tile, mask_item[place]]
+            first, rated = np.uint64(user_start[u]), item[user_start[u] : user_start[u + 1]]
+
+            cutoff = v.zeros(priority)
+            if is_global:
+                length = v.load(lengths, tile)
+                cutoff = v.where(v.at_least(length, k), v.add(length, 1 - k), 0)
+            elif k < len(rated) and k <= MOST_SORTED:
+                cutoff = cutoff_by_sorting(priority, offset, rated, k, levels)
+            elif k < len(rated):
+                cutoff = cutoff_by_counting(priority, offset, rated, k, top_bit)
+
+            # Most rated items are near none of the targets, and need no sums.
+            cutoff, count = v.greater(cutoff, 1), _NONE
+            for place in range(first, first + np.uint64(len(rated))):
+                places[count] = place
+                count += np.uint64(v.bits_of(v.at_least(v.load(priority, offset + item[place]), cutoff)) != 0)
+            if not count:
+                continue
+
+            total, weights = v.zeros(by_target), v.zeros(by_target)
+            for at in range(count):
+                is_near = v.at_least(v.load(priority, offset + item[places[at]]), cutoff)
+                similarity = v.widen(v.where(is_near, v.load(weight, offset + item[places[at]]), 0))
+                total = v.add(total, v.multiply(similarity, wanted.amounts[places[at]]))
+                weights = v.add(weights, v.magnitude(similarity))
+            allowed = (masked if restricted else ~masked) & v.bits_of(v.at_least(weights, _LEAST_WEIGHT))
+            v.store(lanes, 1, v.narrow(weights))
+
+            for variant in wanted.plain, wanted.prediction:
+                if variant < 0:
+                    continue
+                if variant == wanted.prediction:
+                    mean = v.multiply(v.divide(total, v.add(weights, rule.damping)), v.load(by_target, 1))
+                    total = v.add(v.add(v.load(by_target, 0), rule.user_base[u]), mean)
+                v.store(lanes, 0, v.narrow(total))
+                entrants = allowed & v.bits_of(v.at_least(v.load(lanes, 0), worst_score(best, row, variant)))
+                while entrants:
+                    lane = lowest_bit(entrants)
+                    entrants &= entrants - _ONE
+                    offer(best, row, variant, targets[tile, lane], lanes[0, lane], lanes[1, lane])
