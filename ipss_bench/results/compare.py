@@ -1,10 +1,12 @@
 """The differences between two folders of result tables."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from math import isclose
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ipss_bench.errors import InputError, printable
@@ -49,37 +51,32 @@ def _shown(value: object) -> str:
     return "empty" if pd.isna(value) else f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
-def _keyed(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """The table with each row's description as its index. A repeated row is numbered."""
-    described = [
-        ", ".join(f"{key}={_shown(row[key])}" for key in keys if pd.notna(row[key])) or "row"
-        for row in table.to_dict("records")
-    ]
-    names = pd.Series(described, dtype=object)
-    repeats = names.groupby(names).cumcount()
-    return table.set_axis([f"{n} (#{i + 1})" if i else n for n, i in zip(names, repeats, strict=True)])
+def _named_rows(table: pd.DataFrame, keys: list[str]) -> dict[str, dict[Any, Any]]:
+    """Each row under its description. A repeated row is numbered."""
+    rows, seen = {}, Counter[str]()
+    for row in table.to_dict("records"):
+        name = ", ".join(f"{key}={_shown(row[key])}" for key in keys if pd.notna(row[key])) or "row"
+        seen[name] += 1
+        rows[f"{name} (#{seen[name]})" if seen[name] > 1 else name] = row
+    return rows
 
 
-def _agree(found: pd.Series, expected: pd.Series) -> np.ndarray:
-    ours, theirs = (pd.to_numeric(column, errors="coerce").astype(float) for column in (found, expected))
-    # The relative part only absorbs binary rounding, so that a move of exactly the tolerance passes.
-    is_close = np.isclose(ours, theirs, rtol=1e-13, atol=TOLERANCE)
-    return is_close | (found.map(_shown) == expected.map(_shown)).to_numpy(bool)
+def _agree(found: Any, expected: Any) -> bool:
+    with suppress(ValueError):
+        # The margin absorbs binary rounding, so that a move of exactly the tolerance passes.
+        if isclose(float(found), float(expected), rel_tol=0, abs_tol=TOLERANCE * 1.00001):
+            return True
+    return _shown(found) == _shown(expected)
 
 
 def _compare(found: pd.DataFrame, expected: pd.DataFrame, schema: Schema) -> Iterator[str]:
     yield from (f"missing column {column}" for column in expected if column not in found)
     shared = [column for column in expected if column in found]
     keys = [column for column in shared if column in schema.keys.split()]
-    found, expected = _keyed(found, keys), _keyed(expected, keys)
-    yield from (f"{row}: missing row" for row in expected.index.difference(found.index, sort=False))
-    yield from (f"{row}: extra row" for row in found.index.difference(expected.index, sort=False))
-    both = expected.index.intersection(found.index, sort=False)
-    found, expected = found.loc[both, shared], expected.loc[both, shared]
-    moved = pd.DataFrame({column: ~_agree(found[column], expected[column]) for column in shared}, index=both)
-    for row, has_moved in moved[moved.any(axis=1)].iterrows():
-        changes = (
-            f"{column} is {_shown(found.at[row, column])}, was {_shown(expected.at[row, column])}"
-            for column in moved.columns[has_moved]
-        )
-        yield f"{row}: {'; '.join(changes)}"
+    now, before = _named_rows(found, keys), _named_rows(expected, keys)
+    yield from (f"{name}: missing row" for name in before if name not in now)
+    yield from (f"{name}: extra row" for name in now if name not in before)
+    for name, old in before.items():
+        new = now.get(name, old)
+        if moved := [column for column in shared if not _agree(new[column], old[column])]:
+            yield f"{name}: " + "; ".join(f"{c} is {_shown(new[c])}, was {_shown(old[c])}" for c in moved)
