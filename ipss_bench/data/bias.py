@@ -1,5 +1,7 @@
 """The bias model: overall mean + user bias + item bias, by alternating damped means, as Surprise fits it."""
 
+from functools import cached_property
+
 import numpy as np
 
 from ipss_bench.jit.kernels import kernel
@@ -9,42 +11,44 @@ ITEM_DAMPING = 10
 USER_DAMPING = 15
 
 
-def fit_biases(
-    user: np.ndarray,
-    item: np.ndarray,
-    value: np.ndarray,
-    mean: float,
-    user_counts: np.ndarray,
-    item_counts: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The users' biases, the items' biases, and the norm of each item's residuals."""
+class BiasModel:
+    """It is fitted when first asked. A rating's user and item are given as unsigned positions."""
 
-    def totals(
-        keys: np.ndarray, own: np.ndarray, others: np.ndarray, other: np.ndarray, square: bool
-    ) -> np.ndarray:
-        sums = np.zeros(len(own))
-        _add_residuals(keys, own, others, other, value, mean, square, sums)
-        return sums
+    def __init__(self, user: np.ndarray, item: np.ndarray, value: np.ndarray, shape: tuple[int, int]) -> None:
+        self.mean = float(value.mean())
+        self.positions, self.value, self.shape = (user, item), value, shape
 
-    no_user_bias, no_item_bias = np.zeros(len(user_counts)), np.zeros(len(item_counts))
-    user_bias = no_user_bias
-    for _ in range(ROUNDS):
-        item_bias = totals(item, no_item_bias, user, user_bias, False) / (ITEM_DAMPING + item_counts)
-        user_bias = totals(user, no_user_bias, item, item_bias, False) / (USER_DAMPING + user_counts)
-    return user_bias, item_bias, np.sqrt(totals(item, item_bias, user, user_bias, True))
+    @cached_property
+    def biases(self) -> tuple[np.ndarray, np.ndarray]:
+        """The users' and the items'."""
+        (user, item), (users, items) = self.positions, self.shape
+        user_weight = USER_DAMPING + np.bincount(user, minlength=users)
+        item_weight = ITEM_DAMPING + np.bincount(item, minlength=items)
+        user_bias = np.zeros(users)
+        for _ in range(ROUNDS):
+            item_bias = self._totals(item, items, user, user_bias) / item_weight
+            user_bias = self._totals(user, users, item, item_bias) / user_weight
+        return user_bias, item_bias
+
+    def residuals(self) -> np.ndarray:
+        """Each rating less the model's prediction."""
+        (user, item), (user_bias, item_bias) = self.positions, self.biases
+        return self.value - self.mean - user_bias[user] - item_bias[item]
+
+    def _totals(self, keys: np.ndarray, size: int, others: np.ndarray, other_bias: np.ndarray) -> np.ndarray:
+        totals = np.zeros(size)
+        _add_residuals(keys, others, other_bias, self.value, self.mean, totals)
+        return totals
 
 
 @kernel
 def _add_residuals(
     keys: np.ndarray,
-    own: np.ndarray,
     others: np.ndarray,
-    other: np.ndarray,
+    other_bias: np.ndarray,
     value: np.ndarray,
     mean: float,
-    square: bool,
-    sums: np.ndarray,
+    totals: np.ndarray,
 ) -> None:
     for place in range(len(keys)):
-        residual = value[place] - mean - other[others[place]] - own[keys[place]]
-        sums[keys[place]] += residual * residual if square else residual
+        totals[keys[place]] += value[place] - mean - other_bias[others[place]]

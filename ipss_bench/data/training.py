@@ -1,5 +1,6 @@
 """Training ratings, indexed by user and by item, with every statistic that a measure may read."""
 
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -7,16 +8,14 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ipss_bench.data.bias import fit_biases
+from ipss_bench.data.bias import BiasModel
 from ipss_bench.data.ratings import Ratings
+from ipss_bench.data.statistics import Statistics
 from ipss_bench.jit.kernels import kernel
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-USER_STATISTICS = np.dtype([("count", "i8"), ("mean", "f8"), ("std", "f8"), ("bias", "f8")])
-ITEM_STATISTICS = np.dtype([*USER_STATISTICS.descr, ("norm", "f8"), ("residual_norm", "f8")])
-NOISE = 1e-12  # a ratio below this differs from zero only by rounding
 _MOST_LEVELS = 256
 
 
@@ -32,47 +31,53 @@ class Index(NamedTuple):
 
 
 class Training:
-    def __init__(self, ratings: Ratings) -> None:
-        self.ratings, self.scale = ratings, ratings.scale
-        self.user_ids, self.item_ids = ratings.user_ids, ratings.item_ids
-        self.feedback = ratings.feedback
-        self.user_count, self.item_count = len(ratings.user_ids), len(ratings.item_ids)
-        self.user, item, value = (
-            unsigned(ratings.user),
-            unsigned(ratings.item),
-            np.require(ratings.value, "f8", ("C", "W")),
-        )
-        self.mean = float(value.mean())
-        item_start, place = group_by(item, self.item_count)
-        self.index = Index(
-            starts(self.user, self.user_count), item, value, item_start, self.user[place], place
-        )
+    """The `train` that models and measures are given. What is not read is not computed."""
 
-        self.users = np.zeros(self.user_count, USER_STATISTICS)
-        self.items = np.zeros(self.item_count, ITEM_STATISTICS)
-        for table, keys in ((self.users, self.user), (self.items, item)):
-            table["count"], table["mean"], table["std"] = _moments(keys, value, len(table), self.mean)
-        self.items["norm"] = np.sqrt(self.items["count"]) * np.hypot(self.items["mean"], self.items["std"])
-        self.users["bias"], self.items["bias"], self.items["residual_norm"] = fit_biases(
-            self.user, item, value, self.mean, self.users["count"].copy(), self.items["count"].copy()
-        )
-        # The work of each item's similarity row: its raters' ratings, all counted.
-        self.corating_counts = np.bincount(item, self.users["count"][self.user], self.item_count).astype(
-            np.int64
-        )
+    def __init__(self, ratings: Ratings) -> None:
+        self.ratings, self.scale, self.feedback = ratings, ratings.scale, ratings.feedback
+        self.user_ids, self.item_ids = ratings.user_ids, ratings.item_ids
+        self.user_count, self.item_count = len(ratings.user_ids), len(ratings.item_ids)
+        self.user, self._item = unsigned(ratings.user), unsigned(ratings.item)
+        self._value = np.require(ratings.value, "f8", ("C", "W"))
+        model = BiasModel(self.user, self._item, self._value, (self.user_count, self.item_count))
+        self.mean, self.users, self.items = model.mean, Statistics(model, 0), Statistics(model, 1)
+
+    def private_copy(self) -> "Training":
+        """For users' code, which may then change `matrix` or a statistic in place and harm no other."""
+        other = copy(self)
+        other.users, other.items = self.users.unread(), self.items.unread()
+        for name in "matrix", "transposed":
+            vars(other).pop(name, None)
+        return other
+
+    @cached_property
+    def index(self) -> Index:
+        item_start, place = group_by(self._item, self.item_count)
+        user_start = starts(self.user, self.user_count)
+        return Index(user_start, self._item, self._value, item_start, self.user.take(place), place)
+
+    @cached_property
+    def corating_counts(self) -> np.ndarray:
+        """The work of each item's row of similarities: its raters' ratings, all counted."""
+        counts = np.diff(self.index.user_start)
+        return np.bincount(self._item, counts.astype(float).repeat(counts), self.item_count).astype(np.int64)
+
+    @cached_property
+    def residuals(self) -> np.ndarray:
+        """Each rating less the bias model's prediction."""
+        return self._value - self.mean - self.users.bias[self.user] - self.items.bias[self._item]
 
     @cached_property
     def matrix(self) -> "csr_array":
         """Users by items. A stored 0 is a rating."""
         from scipy.sparse import csr_array
 
-        start, item, value = self.index[:3]
-        shape = self.user_count, self.item_count
-        return csr_array((value.copy(), item.astype(np.int32), start.astype(np.int32)), shape=shape)
+        start, shape = starts(self.user, self.user_count), (self.user_count, self.item_count)
+        return csr_array((self._value.copy(), self._item.astype(np.int32), start.astype(np.int32)), shape)
 
     @cached_property
     def transposed(self) -> "Training":
-        """The same ratings with users and items exchanged. Both sides share one bias model."""
+        """The same ratings with users and items exchanged. Both share one bias model."""
         ratings, place = self.ratings, self.index.place
         exchanged = replace(
             ratings,
@@ -85,17 +90,17 @@ class Training:
             published_fold=None,
         )
         other = Training(exchanged)
-        other.users["bias"], other.items["bias"] = self.items["bias"], self.users["bias"]
-        residuals = (
-            ratings.value - self.mean - self.users["bias"][self.user] - self.items["bias"][ratings.item]
-        )
-        other.items["residual_norm"] = np.sqrt(np.bincount(ratings.user, residuals**2, self.user_count))
+        other.mean, other.users, other.items = self.mean, self.items, self.users
         return other
 
     @cached_property
     def levels(self) -> tuple[np.ndarray, np.ndarray] | None:
         """Each rating's level and the levels' values, where ratings take few values."""
-        codes, values = pd.factorize(self.index.value)
+        if self._value.min() == self._value.max():
+            return np.zeros(len(self._value), np.uint8), self._value[:1]
+        if len(np.unique(self._value[: 16 * _MOST_LEVELS])) > _MOST_LEVELS:
+            return None
+        codes, values = pd.factorize(self._value, size_hint=16 * _MOST_LEVELS)
         return (codes.astype(np.uint8), values) if len(values) <= _MOST_LEVELS else None
 
 
@@ -128,24 +133,3 @@ def _counting_sort(keys: np.ndarray, start: np.ndarray, order: np.ndarray) -> No
     for place in range(len(keys)):
         order[start[keys[place] + 1]] = place
         start[keys[place] + 1] += 1
-
-
-def _moments(keys: np.ndarray, value: np.ndarray, size: int, unseen_mean: float) -> tuple[np.ndarray, ...]:
-    count, mean, variance = np.zeros(size), np.zeros(size), np.zeros(size)
-    _add_moments(keys, value, count, mean, variance)
-    variance[variance < NOISE * (variance + mean**2)] = 0
-    return count, np.where(count > 0, mean, unseen_mean), np.sqrt(variance)
-
-
-@kernel
-def _add_moments(
-    keys: np.ndarray, value: np.ndarray, count: np.ndarray, mean: np.ndarray, variance: np.ndarray
-) -> None:
-    for place in range(len(keys)):
-        count[keys[place]] += 1
-        mean[keys[place]] += value[place]
-    for key in range(len(count)):
-        mean[key] /= count[key]
-    for place in range(len(keys)):
-        key = keys[place]
-        variance[key] += (value[place] - mean[key]) * (value[place] - mean[key]) / count[key]

@@ -1,6 +1,7 @@
-"""A pair's running sums as one machine vector: lane 0 counts co-raters, and the terms follow.
+"""A pair's running sums as one machine vector: the count of co-raters, then the terms.
 
-One vector addition serves any number of terms, where a loop over them costs a load and a store each.
+One vector addition serves any number of terms, where a loop over them costs a load and a store each. Where
+an intrinsic takes `like`, a tuple of terms, only its type is used.
 """
 
 from typing import Any
@@ -15,18 +16,41 @@ from ipss_bench.jit.arithmetic import NUMBER, nan_if
 MOST_TERMS = 31
 
 
-def _width(terms: Any) -> int:
-    return 1 << len(terms).bit_length()
+def width_for(term_count: int) -> int:
+    return 1 << term_count.bit_length()
 
 
-def _vector_at(context: Any, builder: Any, array_type: Any, array: Any, row: Any, width: int) -> Any:
-    data = context.make_array(array_type)(context, builder, array).data
-    first = builder.gep(data, [builder.mul(row, row.type(width))], inbounds=True)
+def _address(context: Any, builder: Any, kind: Any, array: Any, position: Any) -> Any:
+    return builder.gep(context.make_array(kind)(context, builder, array).data, [position], inbounds=True)
+
+
+def _vector_at(context: Any, builder: Any, kind: Any, array: Any, row: Any, like: Any) -> Any:
+    width = width_for(len(like))
+    first = _address(context, builder, kind, array, builder.mul(row, row.type(width)))
     return builder.bitcast(first, ir.VectorType(ir.DoubleType(), width).as_pointer())
 
 
-def _add_at(builder: Any, pointer: Any, vector: Any) -> None:
-    builder.store(builder.fadd(builder.load(pointer, align=8), vector), pointer, align=8)
+def _add_at(builder: Any, pointer: Any, vector: Any) -> Any:
+    """Gives 1 if the count was 0, else 0."""
+    before = builder.load(pointer, align=8)
+    builder.store(builder.fadd(before, vector), pointer, align=8)
+    count = builder.bitcast(builder.extract_element(before, ir.IntType(32)(0)), ir.IntType(64))
+    return builder.zext(builder.icmp_unsigned("==", count, count.type(0)), count.type)
+
+
+@intrinsic
+def entry(typing: Any, arrays: Any, position: Any) -> Any:
+    """Each array's entry at the position, then the position itself. None stands in for an absent array."""
+    result = types.Tuple([*(getattr(kind, "dtype", kind) for kind in arrays), types.intp])
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        parts = [
+            array if kind == types.none else builder.load(_address(context, builder, kind, array, values[1]))
+            for kind, array in zip(arrays, cgutils.unpack_tuple(builder, values[0]), strict=True)
+        ]
+        return context.make_tuple(builder, result, [*parts, values[1]])
+
+    return result(arrays, types.intp), emit
 
 
 @intrinsic
@@ -63,34 +87,53 @@ def as_float(typing: Any, result: Any) -> Any:
 
 
 @intrinsic
-def width_of(typing: Any, terms: Any) -> Any:
-    return types.intp(terms), lambda context, *_: context.get_constant(types.intp, _width(terms))
-
-
-@intrinsic
 def add_terms(typing: Any, sums: Any, row: Any, terms: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        width = _width(terms)
-        vector = ir.Constant(ir.VectorType(ir.DoubleType(), width), [1.0] + [0.0] * (width - 1))
-        for n in range(len(terms)):
-            vector = builder.insert_element(
-                vector, builder.extract_value(values[2], n), ir.IntType(32)(n + 1)
-            )
-        _add_at(builder, _vector_at(context, builder, sums, values[0], values[1], width), vector)
+    """Returns 1 if the row was empty, else 0."""
 
-    return types.void(sums, types.intp, terms), emit
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        width = width_for(len(terms))
+        vector = ir.Constant(ir.VectorType(ir.DoubleType(), width), [1.0] + [0.0] * (width - 1))
+        for n, term in enumerate(cgutils.unpack_tuple(builder, values[2])):
+            vector = builder.insert_element(vector, term, ir.IntType(32)(n + 1))
+        return _add_at(builder, _vector_at(context, builder, sums, *values[:2], terms), vector)
+
+    return types.uint64(sums, types.intp, terms), emit
 
 
 @intrinsic
 def add_row(typing: Any, sums: Any, row: Any, table: Any, table_row: Any, like: Any) -> Any:
-    """Adds a row that `add_terms` wrote earlier. Only the type of `like`, a tuple of terms, is used."""
+    """As `add_terms`, for a row that it wrote earlier."""
 
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        source = builder.load(_vector_at(context, builder, table, *values[2:4], like), align=8)
+        return _add_at(builder, _vector_at(context, builder, sums, *values[:2], like), source)
+
+    return types.uint64(sums, types.intp, table, types.intp, like), emit
+
+
+def _in_batch(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
+    """A batch holds `size` of the first term, then `size` of the second, and so on."""
+    batch, size, slot, _ = values
+    places = [builder.add(builder.mul(size, size.type(n)), slot) for n in range(len(signature.args[3]))]
+    return [_address(context, builder, signature.args[0], batch, place) for place in places]
+
+
+@intrinsic
+def put_terms(typing: Any, batch: Any, size: Any, slot: Any, terms: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        source = _vector_at(context, builder, table, values[2], values[3], _width(like))
-        target = _vector_at(context, builder, sums, values[0], values[1], _width(like))
-        _add_at(builder, target, builder.load(source, align=8))
+        for n, address in enumerate(_in_batch(context, builder, signature, values)):
+            builder.store(builder.extract_value(values[3], n), address)
 
-    return types.void(sums, types.intp, table, types.intp, like), emit
+    return types.void(batch, types.intp, types.intp, terms), emit
+
+
+@intrinsic
+def get_terms(typing: Any, batch: Any, size: Any, slot: Any, like: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        addresses = _in_batch(context, builder, signature, values)
+        return context.make_tuple(builder, like, [builder.load(address) for address in addresses])
+
+    return like(batch, types.intp, types.intp, like), emit
 
 
 @intrinsic
@@ -99,13 +142,15 @@ def take_row(typing: Any, sums: Any, row: Any, like: Any) -> Any:
     result = types.Tuple((types.intp, like, types.boolean))
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointer = _vector_at(context, builder, sums, values[0], values[1], _width(like))
+        pointer = _vector_at(context, builder, sums, *values[:2], like)
         vector = builder.load(pointer, align=8)
         builder.store(ir.Constant(vector.type, None), pointer, align=8)
         count, *parts = (builder.extract_element(vector, ir.IntType(32)(n)) for n in range(len(like) + 1))
-        nothing = builder.fsub(vector, vector)  # NaN in a lane that is infinite or NaN
-        lanes = builder.bitcast(builder.fcmp_unordered("uno", nothing, nothing), ir.IntType(_width(like)))
-        finite = builder.icmp_unsigned("==", lanes, lanes.type(0))
+        nothing = builder.fsub(vector, vector)  # NaN wherever a sum is infinite or NaN
+        flaws = builder.bitcast(
+            builder.fcmp_unordered("uno", nothing, nothing), ir.IntType(vector.type.count)
+        )
+        finite = builder.icmp_unsigned("==", flaws, flaws.type(0))
         count = builder.fptosi(count, context.get_value_type(types.intp))
         return context.make_tuple(builder, result, [count, context.make_tuple(builder, like, parts), finite])
 

@@ -13,11 +13,13 @@ from typing import Any
 
 import numba
 from numba.core import ir, types
-from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.ir_utils import build_definitions, get_definition, guard
 from numba.core.untyped_passes import InlineClosureLikes
 from numba.extending import intrinsic
+
+from ipss_bench.jit.exponential import exp
+from ipss_bench.jit.pipelines import HelperCompiler
 
 NUMBER = types.Integer | types.Float | types.Boolean
 _PARTIAL_FUNCTIONS = (math.sqrt, math.log, math.log2, math.log10, math.log1p, math.acos, math.asin, math.pow)
@@ -138,6 +140,8 @@ class _Rewriter:
             if any(callee is function for function in _PARTIAL_FUNCTIONS):
                 statement.value = result = self._assign(value)
                 self._call(_check_result, flag, result, result, into=flag)
+            elif callee is math.exp and len(value.args) == 1:
+                value.func = self._assign(ir.Global("exp", exp, at))
             elif callee is None or hasattr(callee, "py_func"):
                 both = self._call(_received, flag, value.func, self._assign(value))
                 self._assign(ir.Expr.static_getitem(both, 1, None, at), flag)
@@ -156,9 +160,9 @@ class _Rewriter:
         return self._assign(ir.Expr.call(callee, list(arguments), (), self._at), into)
 
 
-class _Compiler(CompilerBase):
+class _Compiler(HelperCompiler):
     def define_pipelines(self) -> list[Any]:
-        pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        [pipeline] = super().define_pipelines()
         pipeline.add_pass_after(_TrackUndefined, InlineClosureLikes)
         pipeline.finalize()
         return [pipeline]

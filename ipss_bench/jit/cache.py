@@ -63,7 +63,7 @@ class KernelCache(NullCache):
     def _path(self, signature: Any, codegen: Any) -> Path:
         """Raises RuntimeError if numba finds no folder that it can write to."""
         place = CompileResultCacheImpl(self._function).locator.get_cache_path()
-        kinds = [(str(kind), getattr(kind, "fields", None)) for kind in signature]
+        kinds = list(map(_layout, signature))
         variant = hashlib.sha256(repr([kinds, codegen.magic_tuple(), _VERSIONS]).encode()).hexdigest()[:16]
         return Path(place, f"{self._function.__module__}.{self._function.__qualname__}-{variant}.nbc")
 
@@ -74,6 +74,11 @@ class KernelCache(NullCache):
     @cached_property
     def _source(self) -> bytes:
         return repr(list(_ingredients(self._function, [], set()))).encode()
+
+
+def _layout(kind: Any) -> Any:
+    """The name of a named tuple's type leaves out its fields."""
+    return str(kind), getattr(kind, "fields", None), list(map(_layout, getattr(kind, "types", ())))
 
 
 def _ingredients(value: Any, names: list[str], seen: set[Any]) -> Iterator[Any]:

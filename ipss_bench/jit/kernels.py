@@ -10,6 +10,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 from ipss_bench.jit.cache import KernelCache
+from ipss_bench.jit.pipelines import HelperCompiler, KernelCompiler
 
 NUMBA_VERSION = numba.__version__
 
@@ -18,9 +19,16 @@ NUMBA_VERSION = numba.__version__
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
-def kernel(function: Callable[..., Any], save: bool = True, reuse: bool = True) -> Any:
+def kernel(function: Callable[..., Any]) -> Any:
     """Compiled on first use and cached on disk. It releases the GIL, so plain threads run it in parallel."""
-    dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
+    dispatcher = numba.njit(function, nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)
+    dispatcher._cache = KernelCache(function, reuse=True)
+    return dispatcher
+
+
+def callback(function: Callable[..., Any], save: bool = True, reuse: bool = True) -> Any:
+    """A function that kernels call through a `Callback`. `reuse` lets it load what an earlier run saved."""
+    dispatcher = numba.njit(function, no_cpython_wrapper=True, pipeline_class=KernelCompiler, **_OPTIONS)
     if save:
         dispatcher._cache = KernelCache(function, reuse)
     return dispatcher
@@ -28,7 +36,9 @@ def kernel(function: Callable[..., Any], save: bool = True, reuse: bool = True) 
 
 def helper(function: Callable[..., Any]) -> Any:
     """A function that only kernels call. It is cached with them, and needs no Python wrapper."""
-    return numba.njit(function, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+    return numba.njit(
+        function, no_cpython_wrapper=True, forceinline=True, pipeline_class=HelperCompiler, **_OPTIONS
+    )
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:

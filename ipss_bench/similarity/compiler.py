@@ -1,9 +1,8 @@
-"""Binds the driver to one measure's functions, and words their failures for their author."""
+"""Binds the driver's functions to one measure's `terms` or `finish`."""
 
 import inspect
-import re
 import threading
-import traceback
+from collections import namedtuple
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,45 +10,22 @@ from types import FunctionType
 from typing import Any
 from uuid import uuid4
 
-import numpy as np
-
-from ipss_bench.data.ratings import Scale
-from ipss_bench.errors import InputError
 from ipss_bench.jit.arithmetic import compile_plain
-from ipss_bench.jit.kernels import kernel
+from ipss_bench.jit.kernels import callback, helper
 from ipss_bench.similarity import driver
+from ipss_bench.similarity.compile_errors import explain
 from ipss_bench.similarity.fingerprint import fingerprint
-from ipss_bench.similarity.measure import CoRating, Finish, Item, Pair, Terms, User, Value
+from ipss_bench.similarity.measure import Measure, Value
 from ipss_bench.similarity.snapshot import Snapshot
 from ipss_bench.similarity.user_code import error_at
 
-_ITEM_FIELDS = {"i", "j", "x_residual", "y_residual"}
-_ARGUMENTS = {"terms": ("r",), "finish": ("sums", "pair")}
-_FIELDS = {kind.__name__: kind._fields for kind in (CoRating, Pair, User, Item, Scale)}
-_REASONS = (
-    (r"((?:terms|finish) must return [^\n]*)", "{}"),
-    (r"KeyError: '(\w+)'", "it has no parameter '{0}'; declare one with params={{\"{0}\": ...}}"),
-    (r"Unknown attribute '(\w+)' of type Module", "'{}' is unknown there, or is not for compiled code"),
-    (r"Unknown attribute '(\w+)' of type|Field '?(\w+)'? was not found", "nothing here is named '{}'"),
-    (r"name '(\w+)' is not defined", "'{}' is not defined; import or define it at the top of the file"),
-    (r"Untyped global name '(\w+)'", "'{}' is not a number, tuple, array or plain Python function"),
-    (
-        r"(?i)tuple index out of range|static_getitem|exhaust_iter|wrong tuple length",
-        "this is past the end of a tuple",
-    ),
-    (r"Can't unify return type", "every return of a function must give the same kind of value"),
-    (r"too many positional|missing a required|unexpected keyword", "pass a helper its arguments by position"),
-    (r"IMPORT_NAME|IMPORT_FROM", "move the import to the top of the file"),
-    (r"exception_match", "it cannot catch errors, and a division by zero already means not neighbours"),
-    (r">>> getitem\([^\n]*, float64\)", "an index must be a whole number, such as int(r.x)"),
-    (r">>> log\(\w+, ", "log takes one number here; write log(x) / log(base)"),
-    (r">>> xor\(", "a power is written **, not ^"),
-    (r">>> \w+\([^\n]*UniTuple\(float64 x 1\)", "this is a tuple; take its number with [0]"),
-    (r"No implementation of function \w+\(<(?:built-in )?\w+ '?([\w.]+)", "'{}' cannot take these values"),
-)
+_CALLS = {
+    "sums": {"terms": "terms(r)", "finish": "finish(sums, pair)"},
+    "vectors": {"finish": "function(x, y, pair)"},
+}
 
 _lock = threading.Lock()
-_programs: dict[str, "Program"] = {}
+_bound: dict[str, dict[str, Any]] = {}  # by fingerprint, for all measures that share a function
 _afresh = False
 
 
@@ -58,41 +34,33 @@ def compile_afresh() -> None:
     global _afresh
     with _lock:
         _afresh = True
-        _programs.clear()
+        _bound.clear()
 
 
 class Program:
-    """The driver's two kernels for one `terms` and one `finish`. With no fingerprint, they are not saved."""
+    """A measure's `terms` and `finish`, as they and all that they read are now."""
 
-    def __init__(self, snapshots: dict[str, Snapshot], fingerprint: str | None) -> None:
-        self.snapshots = snapshots
-        self.reads_items = bool(snapshots["terms"].names.keys() & _ITEM_FIELDS)
-        self.reads_user = "user" in snapshots["terms"].names
-        for role, arguments in _ARGUMENTS.items():
+    def __init__(self, measure: Measure, params: Mapping[str, Value], data_fields: tuple[str, ...]) -> None:
+        functions = zip(("terms", "finish"), measure.functions(params), strict=True)
+        self.snapshots = {role: Snapshot(function, compile_plain) for role, function in functions}
+        for role, call in _CALLS[measure.form].items():
             try:
-                inspect.signature(snapshots[role].copies[0]).bind(*arguments)
+                inspect.signature(self.snapshots[role].copies[0]).bind(*call.split(","))
             except TypeError:
-                problem = f"has the wrong arguments here; write {role}({', '.join(arguments)})"
-                raise _error(self._start(role), problem) from None
-        # Cached code from different processes meets in one symbol table, where equal names would be confused.
-        suffix = fingerprint or uuid4().hex
-        for number, copy in enumerate(self._copies()):
-            copy.__qualname__ = f"{copy.__name__}_{suffix}_{number}"
-        scope = vars(driver) | {role: snapshot.function for role, snapshot in snapshots.items()}
-        is_built_in = all(Path(file).is_relative_to(Path(__file__).parent) for file in self._files())
+                problem = f"the measure has the wrong arguments here; write {call}"
+                raise error_at(*self.snapshots[role].start, problem) from None
+        self._form, self._data_fields = measure.form, data_fields
+        # Compiled code holds the lines of its raises, so it cannot be reused once they move.
+        self._keys = {
+            role: fingerprint([role, measure.form, data_fields, snapshot.function, snapshot.raises])
+            for role, snapshot in self.snapshots.items()
+        }
+        with _lock:
+            self._scopes = {role: self._scope(role) for role in self.snapshots}
 
-        def bind(function: Callable[..., Any]) -> Any:
-            copy = FunctionType(function.__code__, scope)
-            copy.__qualname__ = f"{function.__name__}_{suffix}"
-            return kernel(copy, save=fingerprint is not None, reuse=is_built_in or not _afresh)
-
-        self.tabulate, self.fill_rows = bind(driver.tabulate), bind(driver.fill_rows)
-
-    def _copies(self) -> list[FunctionType]:
-        return [copy for snapshot in self.snapshots.values() for copy in snapshot.copies]
-
-    def _files(self) -> set[str]:
-        return {copy.__code__.co_filename for copy in self._copies()}
+    def bound(self, function: Callable[..., Any]) -> Any:
+        """This measure's version of a function of the driver."""
+        return self._scopes["finish" if function is driver.finish_row else "terms"][function.__name__]
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -102,74 +70,38 @@ class Program:
         except (MemoryError, OSError):
             raise
         except Exception as error:
-            frames = traceback.extract_tb(error.__traceback__)
-            if any(Path(frame.filename).match("numba/core/*.py") for frame in frames):
-                raise self._failure_to_compile(f"{type(error).__name__}: {error}") from None
-            raise self._failure_to_run(error, frames[-1]) from None
+            with _lock:  # the code may move before the next try, whose error must name its new lines
+                for key in filter(None, self._keys.values()):
+                    _bound.pop(key, None)
+            raise explain(error, self.snapshots, self._data_fields) from None
 
-    def _failure_to_compile(self, text: str) -> InputError:
-        text = re.sub(r"\x1b\[[\d;]*m", "", text)
-        reason, snapshots = _reason(text), self.snapshots.values()
-        files = {Path(file).name: file for file in self._files()}
-        found = re.findall(r'File "([^"\n]+)", line (\d+)| (?:at|from) ([^\n]+) \((\d+)\)', text)
-        places = [(files[name], int(b or d)) for a, b, c, d in found if (name := Path(a or c).name) in files]
-        # numba gives no line for a name that is missing.
-        if missing := re.search(r"(?:KeyError: |NameError: name )'(\w+)'", text):
-            places[:0] = [
-                snapshot.names[missing[1]] for snapshot in snapshots if missing[1] in snapshot.names
-            ]
-        places.append(self._start("finish" if re.search(r"finish must|finish\(totals", text) else "terms"))
-        # A wrong call of one of our helpers is the fault of the line that calls it.
-        place = min(places, key=lambda place: Path(__file__).parent in Path(place[0]).parents)
-        return _error(place, f"cannot be compiled: {reason}")
+    def _scope(self, role: str) -> dict[str, Any]:
+        snapshot, key = self.snapshots[role], self._keys[role]
+        if key in _bound:
+            return _bound[key]
+        # Cached code from different processes meets in one symbol table, where equal names would be confused.
+        suffix = key or uuid4().hex
+        for number, copy in enumerate(snapshot.copies):
+            copy.__qualname__ = f"{copy.__name__}_{suffix}_{number}"
+        scope = vars(driver) | {
+            role: snapshot.function,
+            "Data": namedtuple("Data", self._data_fields),
+            "TAKES_VECTORS": self._form == "vectors",
+        }
 
-    def _failure_to_run(self, error: Exception, last: traceback.FrameSummary) -> InputError:
-        """Compiled code remembers the line of a `raise` or an `assert`, but not that of a bad index."""
-        problem = f"raised {type(error).__name__}: {error}".rstrip(": .")
-        if last.filename in self._files():
-            return _error((last.filename, last.lineno or 0), problem)
-        (file, terms), (_, finish) = map(self._start, _ARGUMENTS)
-        return InputError(
-            f"{file}: the measure {problem}, in terms (line {terms}), finish (line {finish}) or a helper."
+        def copied(name: str) -> FunctionType:
+            copy = FunctionType(vars(driver)[name].__code__, scope)
+            copy.__qualname__ = f"{name}_{suffix}"
+            return copy
+
+        reuse = not _afresh or all(
+            Path(file).is_relative_to(Path(__file__).parent) for file in snapshot.files
         )
-
-    def _start(self, role: str) -> tuple[str, int]:
-        code = self.snapshots[role].copies[0].__code__
-        return code.co_filename, code.co_firstlineno
-
-
-def _error(place: tuple[str, int], problem: str) -> InputError:
-    return error_at(*place, f"the measure {problem}")
-
-
-def _reason(text: str) -> str:
-    owner = re.search(r"Unknown attribute '\w+' of type (?:OptionalType\()?(\w+)", text)
-    fields = f"; there are {', '.join(_FIELDS[owner[1]])}" if owner and owner[1] in _FIELDS else ""
-    for pattern, wording in _REASONS:
-        if match := re.search(pattern, text):
-            return wording.format(*filter(None, match.groups())) + fields
-    return "use only numbers, tuples, arrays, `math` and plain helper functions"
-
-
-def program_for(terms: Terms, finish: Finish) -> Program:
-    snapshots = {"terms": Snapshot(terms, compile_plain), "finish": Snapshot(finish, compile_plain)}
-    # Compiled code holds the lines of its raises, so it cannot be reused once they move.
-    key = fingerprint([(snapshot.function, snapshot.raises) for snapshot in snapshots.values()])
-    if key is None:
-        return Program(snapshots, None)
-    with _lock:
-        known = _programs.get(key)
-        # The code may have moved since, and its errors must name today's lines.
-        if known is None or not known.fill_rows.signatures:
-            known = _programs[key] = Program(snapshots, key)
-        known.snapshots = snapshots
-        return known
-
-
-def packed(params: Mapping[str, Value]) -> np.ndarray:
-    """Parameters as one record. They are arguments, not constants, so a sweep compiles once."""
-    kinds = [
-        (name, "?" if isinstance(value, bool) else f"U{len(value) or 1}" if isinstance(value, str) else "f8")
-        for name, value in params.items()
-    ]
-    return np.array([tuple(params.values()) or (0.0,)], np.dtype(kinds or [("_", "f8")], align=True))
+        names = (
+            ["finish_row"] if role == "finish" else ["tabulate", "count_terms", "sum_terms", "sum_batches"]
+        )
+        scope |= {name: callback(copied(name), save=key is not None, reuse=reuse) for name in names}
+        scope["terms_at"] = helper(copied("terms_at"))
+        if key:
+            _bound[key] = scope
+        return scope

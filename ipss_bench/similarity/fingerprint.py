@@ -10,14 +10,14 @@ from typing import Any
 
 from ipss_bench.jit.bytecode import globals_read, instructions, logic_of, names_in
 from ipss_bench.similarity.measure import Measure
-from ipss_bench.similarity.snapshot import frozen
+from ipss_bench.similarity.snapshot import frozen_fields
 from ipss_bench.similarity.user_code import is_library
 
 # Code may use these libraries, which compute from their arguments alone, except for the names below.
 _PURE_MODULES = re.compile(
     r"_?(builtins|abc|bisect|cmath|collections|copy|copyreg|dataclasses|datetime|enum|functools|heapq|itertools"
     r"|math|operator|re|statistics|types|typing|numpy|pandas|pyarrow\.lib|scipy(?!\.io|\.datasets)"
-    r"|ipss_bench\.(data\.(ratings|training)|errors|metrics|models|similarity|util))(\..*)?"
+    r"|ipss_bench\.(data\.(ratings|statistics|training)|errors|metrics|models|similarity|util))(\..*)?"
 )
 _IMPURE_NAMES = re.compile(
     r"(open|read|load)(_.*|txt)?|fromfile|genfromtxt|fromregex|memmap|io|datasets|DataSource|\w+File|HDFStore"
@@ -57,7 +57,7 @@ class _Hasher(pickle.Pickler):
         if isinstance(value, ModuleType | type | FunctionType | BuiltinFunctionType):
             return self._definition(value)
         if isinstance(value, Measure):
-            return (vars(value) | {"terms": frozen(value.terms), "finish": frozen(value.finish)},)
+            return (frozen_fields(value),)
         if isinstance(value, Enum):
             return type(value), value.name, value.value
         if isinstance(value, property):
@@ -72,7 +72,7 @@ class _Hasher(pickle.Pickler):
     def _definition(self, value: Any) -> Any:
         is_module = isinstance(value, ModuleType)
         home = value.__name__ if is_module else value.__module__
-        if isinstance(value, BuiltinFunctionType) or (is_library(home) and home != frozen.__module__):
+        if isinstance(value, BuiltinFunctionType) or (is_library(home) and home != frozen_fields.__module__):
             _require_pure([home], [value.__name__])
             # Pickle refuses a function that a library made on the spot, which may hold anything.
             is_named = is_module or home == "collections"  # these are the methods of named tuples

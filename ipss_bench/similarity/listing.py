@@ -6,8 +6,9 @@ from ipss_bench.similarity.measures import MEASURES
 NOTATION = """\
 Σ runs over the n users who rated both i, the item being predicted, and j. x and y are such a user's two
 ratings, m their mean rating and a the number of items they rated. Nᵢ, μᵢ, sᵢ and qᵢ are the count, mean,
-standard deviation and sum of squares of all i's ratings. mid and span describe the scale, bᵤᵢ is the bias
-model's prediction, σ(t) = 1 / (1 + e⁻ᵗ) and cos(p, q) = Σpq / √(Σp² · Σq²).
+standard deviation and sum of squares of all i's ratings. U counts the users who have a training rating.
+mid and span describe the scale, and bᵤᵢ is the bias model's prediction. J = n / (Nᵢ + Nⱼ − n),
+σ(t) = 1 / (1 + e⁻ᵗ) and cos(p, q) = Σpq / √(Σp² · Σq²). In user-based kNN, users and items change places.
 PSS = Σ σ(−abs(x − y)) · σ(abs(x − mid) · abs(y − mid)) · σ(−abs((x + y) / 2 − m))."""
 
 
@@ -16,7 +17,7 @@ def _parameters(measure: Measure) -> str:
 
 
 def _formula(measure: Measure) -> str:
-    return measure.formula + ("" if measure.symmetric else " (directed)")
+    return measure.formula + " (directed)" * (not measure.symmetric) + " (all pairs)" * measure.all_pairs
 
 
 def as_text() -> str:

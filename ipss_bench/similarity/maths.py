@@ -2,8 +2,8 @@
 
 from math import exp, sqrt
 
-from ipss_bench.data.training import NOISE
-from ipss_bench.similarity.measure import CoRating, Sums
+from ipss_bench.data.statistics import NOISE
+from ipss_bench.similarity.measure import CoRating, Pair, Sums
 
 
 def sigmoid(t: float) -> float:
@@ -13,6 +13,15 @@ def sigmoid(t: float) -> float:
 def denoised(value: float) -> float:
     """Zero for a ratio that differs from zero only by rounding."""
     return 0.0 if abs(value) < NOISE else value
+
+
+def jaccard_of(pair: Pair) -> float:
+    return pair.n / (pair.i.count + pair.j.count - pair.n)
+
+
+def cosine_terms(r: CoRating) -> Sums:
+    """The terms for `cosine_of`."""
+    return r.x * r.y, r.x * r.x, r.y * r.y
 
 
 def cosine_of(xy: float, xx: float, yy: float) -> float:

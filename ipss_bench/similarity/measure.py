@@ -1,4 +1,4 @@
-"""The public form of a similarity measure, and what its two functions are given."""
+"""The public form of a similarity measure, and what its functions are given."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from math import isfinite
 from numbers import Real
 from types import FunctionType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from ipss_bench.errors import InputError, nearest
 
@@ -23,6 +23,7 @@ class User(NamedTuple):
     mean: float
     std: float
     bias: float
+    index: int  # type: ignore[assignment]
 
 
 class Item(NamedTuple):
@@ -32,6 +33,15 @@ class Item(NamedTuple):
     bias: float
     norm: float
     residual_norm: float
+    index: int  # type: ignore[assignment]
+
+
+class Totals(NamedTuple):
+    """How many users and items have a training rating, and the mean of those ratings."""
+
+    users: int
+    items: int
+    mean: float
 
 
 class CoRating(NamedTuple):
@@ -41,11 +51,15 @@ class CoRating(NamedTuple):
     y: float
     x_residual: float
     y_residual: float
+    x_time: float
+    y_time: float
     user: User
     i: Item
     j: Item
     scale: Scale
+    totals: Totals
     params: Any
+    data: Any
 
 
 class Pair(NamedTuple):
@@ -53,11 +67,17 @@ class Pair(NamedTuple):
     i: Item
     j: Item
     scale: Scale
+    totals: Totals
     params: Any
+    data: Any
 
 
 Terms = Callable[[CoRating], Any]
-Finish = Callable[[Any, Pair], Any]
+Finish = Callable[..., Any]
+
+
+def no_terms(r: CoRating) -> Sums:
+    return ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +85,12 @@ class Measure:
     """A similarity: `terms(r)` is summed over two items' co-raters, and `finish(sums, pair)` gives the value.
 
     `params` holds each parameter's default. Either function may be a mapping from the values of a text
-    parameter to functions. `search` lists values of parameters for tuning to try. `symmetric` promises
-    sim(i, j) = sim(j, i), which halves the work. The rest describes the measure in tables and listings.
+    parameter to functions. `symmetric` promises sim(i, j) = sim(j, i), which halves the work.
+
+    `prepare(train)` or `prepare(train, params)` is plain Python that runs once a fold. It returns a dict of
+    arrays and numbers, which the two functions read as `r.data` and `pair.data`. With `all_pairs`, `finish`
+    also sees pairs that have no co-rater. `search` lists values of parameters for tuning to try. `name`,
+    `formula` and `source` describe the measure in tables and listings.
     """
 
     terms: Terms | Mapping[str, Terms]
@@ -74,18 +98,43 @@ class Measure:
     params: Mapping[str, Value] = field(default_factory=dict)
     symmetric: bool = False
     _: KW_ONLY
+    prepare: Callable[..., Mapping[str, Any]] | None = None
+    all_pairs: bool = False
     search: Mapping[str, Sequence[Value]] = field(default_factory=dict)
     name: str = ""
     formula: str = ""
     source: str = ""
+    # Says what `finish` is. The other two forms come from `from_vectors` and `from_matrix`.
+    form: Literal["sums", "vectors", "matrix"] = "sums"
+
+    @classmethod
+    def from_vectors(
+        cls, function: Finish, params: Mapping[str, Value] | None = None, **options: Any
+    ) -> Measure:
+        """`function(x, y, pair)` is compiled, and gets the co-raters' ratings of i and of j as two arrays."""
+        return cls(no_terms, function, params or {}, form="vectors", **options)
+
+    @classmethod
+    def from_matrix(
+        cls, function: Finish, params: Mapping[str, Value] | None = None, **options: Any
+    ) -> Measure:
+        """`function(train, params)` is plain Python that returns items × items, dense or sparse.
+
+        Row i holds the similarities that predict item i.
+        """
+        return cls(no_terms, function, params or {}, form="matrix", **options)
 
     def __post_init__(self) -> None:
         if not isinstance(self.params, Mapping):
             raise InputError('a Measure\'s params must give each default by name, as in params={"h": 50}.')
+        if self.prepare is not None and (self.form == "matrix" or not callable(self.prepare)):
+            raise InputError("a Measure's prepare must be a function, and from_matrix takes none.")
         for role, given in (("terms", self.terms), ("finish", self.finish)):
+            role = role if self.form == "sums" else "function"
             for function in given.values() if isinstance(given, Mapping) else [given]:
-                if not isinstance(getattr(function, "py_func", function), FunctionType):
-                    raise InputError(f"a Measure's {role} must be a plain function, not {function!r}.")
+                is_plain = isinstance(getattr(function, "py_func", function), FunctionType)
+                if not (callable(function) if self.form == "matrix" else is_plain):
+                    raise InputError(f"a Measure's {role} must be a plain function, not {function!r:.60}.")
             if isinstance(given, Mapping) and self._chooser(given) is None:
                 raise InputError(
                     f"a Measure's {role} is a mapping, so a parameter must default to one of its keys."
@@ -106,19 +155,21 @@ class Measure:
 
     __copy__ = __deepcopy__
 
-    def readings(self) -> dict[str, list[Value]]:
+    def variants(self) -> dict[str, list[Value]]:
         """Every value of each parameter that is a choice rather than a number."""
-        readings: dict[str, list[Value]] = {
+        variants: dict[str, list[Value]] = {
             name: [True, False] for name, default in self.params.items() if isinstance(default, bool)
         }
         for given in (self.terms, self.finish):
             if isinstance(given, Mapping):
-                readings[str(self._chooser(given))] = list(given)
-        return readings
+                variants[str(self._chooser(given))] = list(given)
+        return variants
+
+    readings = variants
 
     def check(self, name: str, value: object) -> None:
         """Raises InputError unless `value` suits the parameter."""
-        default, allowed = self.params[name], self.readings().get(name)
+        default, allowed = self.params[name], self.variants().get(name)
         if isinstance(default, bool):
             if not isinstance(value, bool):
                 raise InputError(f"{name} must be true or false, not {value!r}.")

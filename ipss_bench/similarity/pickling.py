@@ -14,7 +14,7 @@ import cloudpickle
 from ipss_bench.errors import InputError
 from ipss_bench.similarity.measure import Measure
 from ipss_bench.similarity.measures import MEASURES
-from ipss_bench.similarity.snapshot import frozen
+from ipss_bench.similarity.snapshot import frozen_fields
 from ipss_bench.similarity.user_code import is_library
 
 _lock = threading.RLock()  # cloudpickle has one registry for the whole process
@@ -38,9 +38,7 @@ def reduce_measure(measure: Measure) -> tuple[Any, ...]:
     for name, built_in in MEASURES.items():
         if measure is built_in:
             return _built_in, (name,)
-    return _rebuilt, (
-        portable(vars(measure) | {"terms": frozen(measure.terms), "finish": frozen(measure.finish)}),
-    )
+    return _rebuilt, (portable(frozen_fields(measure)),)
 
 
 def _built_in(name: str) -> Measure:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ipss_bench.data.training import Training
 from ipss_bench.similarity.sources import BLOCK_ENTRIES, MIRROR_ENTRIES, Block
-from ipss_bench.similarity.sources import CoraterSource as Rows
+from ipss_bench.similarity.sources import make_source as Rows
 
 __all__ = ["BLOCK_ENTRIES", "MIRROR_ENTRIES", "Block", "Rows", "row_capacity"]
 

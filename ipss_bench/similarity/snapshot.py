@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ipss_bench.jit.bytecode import globals_read, instructions, names_in
+from ipss_bench.similarity.measure import Measure
 from ipss_bench.similarity.user_code import is_library
 
 Place = tuple[str, int]  # a file and a line
@@ -26,14 +27,8 @@ class Snapshot:
         self._wrap = wrap
         self._wrapped: dict[FunctionType, Any] = {}
         self.function = self._freeze_function(getattr(function, "py_func", function))
-
-    @property
-    def fingerprint(self) -> str:
-        from uuid import uuid4
-
-        from ipss_bench.similarity.fingerprint import fingerprint
-
-        return fingerprint(self.function) or uuid4().hex
+        self.start: Place = self.copies[0].__code__.co_filename, self.copies[0].__code__.co_firstlineno
+        self.files = {copy.__code__.co_filename for copy in self.copies}
 
     def _freeze(self, value: Any, names: list[str]) -> Any:
         """`names` are the attributes that the code may read."""
@@ -75,11 +70,16 @@ class Snapshot:
         return self._wrapped[function]
 
 
-def frozen(given: Any) -> Any:
-    """A copy of a function, or of each function in a mapping."""
-    if isinstance(given, Mapping):
-        return {key: frozen(function) for key, function in given.items()}
-    return given and Snapshot(given).function
+def frozen_fields(measure: Measure) -> dict[str, Any]:
+    """The measure's fields, with copies of the functions that get compiled."""
+
+    def frozen(given: Any) -> Any:
+        if isinstance(given, Mapping):
+            return {key: frozen(function) for key, function in given.items()}
+        return Snapshot(given).function
+
+    roles = () if measure.form == "matrix" else ("terms", "finish")
+    return vars(measure) | {role: frozen(getattr(measure, role)) for role in roles}
 
 
 def _is_known_to_numba(module_name: str | None) -> bool:

@@ -31,9 +31,9 @@ VARIANTS = [(name, {}) for name in reference.MEASURES] + OTHER_PARAMETERS
 VARIANTS += [
     (name, {parameter: value})
     for name in reference.MEASURES
-    for parameter, values in MEASURES[name].readings().items()
+    for parameter, values in MEASURES[name].variants().items()
     for value in values
-    if value != MEASURES[name].params[parameter]
+    if value != MEASURES[name].params[parameter] and parameter != "weighting"
 ]
 OPTIONS = {
     "predictor": {

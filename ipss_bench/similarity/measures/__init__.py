@@ -3,15 +3,16 @@
 from types import ModuleType
 
 from ipss_bench.similarity.measure import Measure
-from ipss_bench.similarity.measures import ours, paper, rivals
+from ipss_bench.similarity.measures import cosines, differences, histograms, ours, overlaps, paper, ranks
 
 
-def _measures_in(module: ModuleType) -> dict[str, Measure]:
-    return {name: value for name, value in vars(module).items() if isinstance(value, Measure)}
+def _measures_in(*modules: ModuleType) -> dict[str, Measure]:
+    found = (pair for module in modules for pair in vars(module).items())
+    return {name: value for name, value in found if isinstance(value, Measure)}
 
 
 PAPER_MEASURES = _measures_in(paper)
-MEASURES = PAPER_MEASURES | _measures_in(rivals) | _measures_in(ours)
+MEASURES = _measures_in(paper, cosines, overlaps, differences, ranks, histograms, ours)
 
 # What a run compares when its config names no measures, and which of them it tests the others against.
 DEFAULT_MEASURES = tuple(PAPER_MEASURES)

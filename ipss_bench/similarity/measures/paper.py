@@ -2,11 +2,19 @@
 
 from math import log, sqrt
 
-from ipss_bench.similarity.maths import centred_cosine_of, centred_terms, cosine_of, denoised, sigmoid
+from ipss_bench.similarity.maths import (
+    centred_cosine_of,
+    centred_terms,
+    cosine_of,
+    cosine_terms,
+    denoised,
+    jaccard_of,
+    sigmoid,
+)
 from ipss_bench.similarity.measure import CoRating, Measure, Pair, Sums
 
 cc = Measure(
-    lambda r: (r.x * r.y, r.x * r.x, r.y * r.y),
+    cosine_terms,
     lambda sums, pair: cosine_of(*sums),
     symmetric=True,
     formula="cos(x, y), with norms over co-raters only",
@@ -69,7 +77,7 @@ spcc = Measure(
 
 def jmsd_finish(sums: Sums, pair: Pair) -> float:
     greatest = pair.scale.span * pair.scale.span if pair.params.normalise else 1.0
-    return pair.n / (pair.i.count + pair.j.count - pair.n) * denoised(1 - sums[0] / (pair.n * greatest))
+    return jaccard_of(pair) * denoised(1 - sums[0] / (pair.n * greatest))
 
 
 jmsd = Measure(

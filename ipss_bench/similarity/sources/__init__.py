@@ -15,4 +15,9 @@ def make_source(
     train: Training, measure: Measure, params: Mapping[str, Value], threads: Threads, counts: bool = False
 ) -> Source:
     """With `counts`, blocks also hold each pair's number of co-raters."""
+    params = {**measure.params, **params}
+    if measure.form == "matrix":
+        from ipss_bench.similarity.sources.matrix import MatrixSource  # SciPy is slow to import
+
+        return MatrixSource(train, measure, params, threads, counts)
     return CoraterSource(train, measure, params, threads, counts)
