@@ -1,112 +1,136 @@
-"""Turns a config's `measures` into labelled models."""
+"""Turns a config's `measures` and `models` into labelled entries."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ipss_bench.config.settings import Config, Ranking
+import numpy as np
+
+from ipss_bench.config.settings import Config, OwnSettings, Ranking
 from ipss_bench.errors import InputError, nearest
-from ipss_bench.models.base import Settings, Space
-from ipss_bench.models.bias import Bias
+from ipss_bench.models.base import Settings, Space, Spec
 from ipss_bench.models.knn.engine import Similarity
 from ipss_bench.models.knn.spec import KnnSpec
-from ipss_bench.models.popularity import Popularity
+from ipss_bench.models.lookup import find_model, is_model_name
+from ipss_bench.models.spec import ModelSpec
+from ipss_bench.results.schema import BASELINES
 from ipss_bench.similarity.lookup import find_measure
 from ipss_bench.util.list_fields import as_list
+from ipss_bench.util.validation import validated
 
 MOST_ENTRIES = 1000
+GROUPS = "measures", "models"
 
 
 class Entry(NamedTuple):
     label: str
     reference: str  # as the config names it
-    model: Similarity
+    model: Similarity | ModelSpec
     given: Space  # the values that the config lists for each setting
+    own: OwnSettings  # a measure's own predictor and k
     is_labelled: bool  # by the config
 
-    def takes(self) -> list[str]:
-        return [*self.model.settings(), *dict(self.model.adjustment)]
+    @property
+    def group(self) -> str:
+        return "models" if isinstance(self.model, ModelSpec) else "measures"
 
-    def spec(self, config: Config) -> KnnSpec:
-        ranking = config.ranking or Ranking()
-        return KnnSpec(self.model, config.predictor, config.k, ranking.k, ranking.score)
+    def takes(self) -> list[str]:
+        return [*self.model.settings(), *dict(getattr(self.model, "adjustment", ()))]
+
+    def spec(self, config: Config) -> Spec:
+        if isinstance(self.model, ModelSpec):
+            return replace(self.model, step=config.predictor.round)
+        ranking, predictor = (
+            config.ranking or Ranking(),
+            config.predictor.model_copy(update=self.own.stated()),
+        )
+        return KnnSpec(self.model, predictor, self.own.k or config.k, self.own.k or ranking.k, ranking.score)
 
     def described(self) -> Settings:
         lists = {name: list(values) for name, values in self.given.items() if len(values) > 1}
-        return {"name": self.reference, "label": self.label, **self.model.settings(), **lists}
+        own = self.own.model_dump(mode="json", exclude_unset=True)
+        return {"name": self.reference, "label": self.label, **self.model.settings(), **lists, **own}
 
 
-def make_entries(config: Config, folder: Path, settings: Mapping[str, Any]) -> list[Entry]:
+def make_entries(config: Config, folder: Path, settings: Mapping[str, Mapping[str, Any]]) -> list[Entry]:
     """A list of values gives an entry for each, unless tuning will choose among them.
 
-    `settings` are those of `--set measures.NAME=VALUE`. They apply first, so that the labels describe them.
+    `settings` holds, by group, those of `--set measures.NAME=VALUE`. They apply before labels are made.
     """
-    try:
-        written = [_entry(measure, folder) for measure in config.measures]
-    except InputError as error:
-        raise InputError(f"measures: {error}") from None
-    for entry, (name, value) in product(written, settings.items()):
-        if entry.is_labelled and value not in entry.given.get(name, [value]):
-            raise InputError(
-                f"measures.{name}: the entry labelled '{entry.label}' states its own {name}, so its label "
-                "might no longer describe it. Change the value in the config instead."
-            )
-    written = with_settings(written, settings)
-    uses = Counter(entry.label for entry in written)
-    entries: list[Entry] = []
+    written: list[Entry] = []
+    for group in GROUPS:
+        try:
+            entries = [_entry(each, group, folder) for each in getattr(config, group)]
+        except InputError as error:
+            raise InputError(f"{group}: {error}") from None
+        for entry, (name, value) in product(entries, settings[group].items()):
+            if entry.is_labelled and entry.given.get(name, (value,)) != (value,):
+                raise InputError(
+                    f"{group}.{name}: the entry labelled '{entry.label}' states its own {name}, so its label "
+                    "might no longer describe it. Change the value in the config instead."
+                )
+        written += with_settings(entries, settings[group], group)
+
+    uses, entries = Counter(entry.label for entry in written), []
     for entry in written:
         for each in _swept(entry, config.tune is None, uses[entry.label] > 1 and not entry.is_labelled):
             entries.append(each)
             if len(entries) > MOST_ENTRIES:
-                raise InputError(f"measures: the lists multiply to over {MOST_ENTRIES} measures. Use `tune`.")
-    baselines = Bias.name, Popularity.name
-    for label, count in Counter([*baselines, *(entry.label for entry in entries)]).items():
-        if count > 1:
-            clash = "is kept for a baseline" if label in baselines else "is used twice"
-            raise InputError(
-                f"measures: the label '{label}' {clash}. Give another with {{name: ..., label: ...}}."
-            )
+                raise InputError(
+                    f"{entry.group}: the lists multiply to over {MOST_ENTRIES} entries. Use `tune`."
+                )
+    _check_labels(entries)
     return entries
 
 
-def with_settings(entries: Sequence[Entry], settings: Mapping[str, Any]) -> list[Entry]:
-    """Gives each setting to every entry that takes it, as `--set measures.NAME=VALUE` does."""
-    for name in settings.keys() - (known := {*chain(*(entry.takes() for entry in entries))}):
-        raise InputError(f"measures.{name}: no measure takes it. {nearest(name, sorted(known))}")
+def with_settings(
+    entries: Sequence[Entry], settings: Mapping[str, Any], group: str = "measures"
+) -> list[Entry]:
+    """Gives each setting to every entry of the group that takes it."""
+    takes = [entry.takes() if entry.group == group else [] for entry in entries]
+    for name in settings.keys() - {*chain(*takes)}:
+        hint = nearest(name, dict.fromkeys(chain(*takes)))
+        raise InputError(f"{group}.{name}: no {group.removesuffix('s')} takes it. {hint}")
     return [
-        _given(entry, {name: value for name, value in settings.items() if name in entry.takes()})
-        for entry in entries
+        _given(entry, {name: value for name, value in settings.items() if name in known})
+        for entry, known in zip(entries, takes, strict=True)
     ]
 
 
-def _swept(entry: Entry, sweep: bool, must_differ: bool) -> Iterator[Entry]:
-    for values in product(*(values if sweep else values[:1] for values in entry.given.values())):
-        settings = dict(zip(entry.given, values, strict=True))
-        shown = [name for name in settings if must_differ or (sweep and len(entry.given[name]) > 1)]
-        label = " ".join([entry.label, *(f"{name}={_text(settings[name])}" for name in shown)])
-        given = {name: (value,) for name, value in settings.items()} if sweep else entry.given
-        yield entry._replace(label=label, model=entry.model.changed(settings), given=given)
-
-
-def _entry(written: Any, folder: Path) -> Entry:
+def _entry(written: Any, group: str, folder: Path) -> Entry:
     settings = dict(written) if isinstance(written, Mapping) else {"name": written}
     if "name" not in settings:
-        raise InputError(f"{written} needs a name, as in {{name: wpcc, h: 25}} or my_measures.py:closeness.")
+        example = "{name: wpcc, h: 25} or my_measures.py:closeness" if group == "measures" else "{name: ease}"
+        raise InputError(f"{written} needs a name, as in {example}.")
     reference, label = settings.pop("name"), settings.pop("label", None)
     if isinstance(reference, str) and "," in reference and ":" not in reference:
         raise InputError(f"write a list in brackets: [{reference}].")
-    name, measure = find_measure(reference, folder)
-    shown = name if label is None else _text(label).strip() or name
-    model = Similarity(measure).changed({})
+    name, model = _found(reference, group, folder)
+    if group == "models" and name in BASELINES.values():
+        raise InputError(f"{name} is a baseline, which every run has in baselines.csv. Remove it.")
     try:
-        return _given(
-            Entry(shown, reference if isinstance(reference, str) else name, model, {}, label is not None),
-            settings,
-        )
+        keys = [
+            key for key in OwnSettings.model_fields if group == "measures" and key not in model.settings()
+        ]
+        own = validated(OwnSettings, {key: settings.pop(key) for key in keys if key in settings})
+        shown = name if label is None else _text(label).strip() or name
+        reference = reference if isinstance(reference, str) else name
+        return _given(Entry(shown, reference, model, {}, own, label is not None), settings)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
+
+
+def _found(reference: Any, group: str, folder: Path) -> tuple[str, Similarity | ModelSpec]:
+    if group == "models":
+        name, model = find_model(reference, folder)
+        return name, ModelSpec(model)
+    if is_model_name(reference):
+        raise InputError(f"{reference} is a model: list it under `models`.")
+    name, measure = find_measure(reference, folder)
+    return name, Similarity(measure).changed({})
 
 
 def _given(entry: Entry, settings: Mapping[str, Any]) -> Entry:
@@ -114,12 +138,38 @@ def _given(entry: Entry, settings: Mapping[str, Any]) -> Entry:
     model, given = entry.model, dict(entry.given)
     for name, values in settings.items():
         # NumPy's numbers do not go into JSON.
-        given[name] = tuple(value.item() if hasattr(value, "item") else value for value in as_list(values))
+        given[name] = tuple(
+            value.item() if isinstance(value, np.generic) else value for value in as_list(values)
+        )
         if not given[name]:
             raise InputError(f"the list for {name} is empty.")
         for value in reversed(given[name]):
             model = model.changed({name: value})
     return entry._replace(model=model, given=given)
+
+
+def _swept(entry: Entry, sweep: bool, must_differ: bool) -> Iterator[Entry]:
+    own = entry.own.stated() | ({"k": ",".join(map(str, entry.own.k))} if entry.own.k else {})
+    for values in product(*(values if sweep else values[:1] for values in entry.given.values())):
+        settings = dict(zip(entry.given, values, strict=True))
+        shown = {name: value for name, value in settings.items() if sweep and len(entry.given[name]) > 1}
+        if must_differ:
+            lists = {name: ",".join(map(_text, each)) for name, each in entry.given.items() if not sweep}
+            shown = settings | lists | own
+        label = " ".join([entry.label, *(f"{name}={_text(value)}" for name, value in shown.items())])
+        given = {name: (value,) for name, value in settings.items()} if sweep else entry.given
+        yield entry._replace(label=label, model=entry.model.changed(settings), given=given)
+
+
+def _check_labels(entries: Sequence[Entry]) -> None:
+    taken = set(BASELINES.values())
+    for entry in entries:
+        if entry.label in taken:
+            clash = "is kept for a baseline" if entry.label in BASELINES.values() else "is used twice"
+            raise InputError(
+                f"{entry.group}: the label '{entry.label}' {clash}. Give another with the key `label`."
+            )
+        taken.add(entry.label)
 
 
 def _text(value: Any) -> str:

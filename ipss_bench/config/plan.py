@@ -1,18 +1,20 @@
 """A config made ready to run: checked, with its measures found and its paths resolved."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ipss_bench.config.entries import Entry, make_entries
+from ipss_bench.config import implicit
+from ipss_bench.config.entries import GROUPS, Entry, make_entries
 from ipss_bench.config.file import overridden, read_config
 from ipss_bench.config.settings import Config, Ranking, is_file_name
 from ipss_bench.data import splits
 from ipss_bench.data.loading import load, load_given
 from ipss_bench.errors import InputError, nearest
-from ipss_bench.evaluation.settings import ListProtocol, Tune
+from ipss_bench.evaluation.settings import ListProtocol, Tune, nearest_size
 from ipss_bench.evaluation.trials import Trial
 from ipss_bench.evaluation.tuner import Tuner
 from ipss_bench.models.bias import Bias
@@ -32,56 +34,89 @@ class Plan:
     file: Path | None
     overrides: Mapping[str, Any]
     source: Any  # the file or mapping that the plan was made from
+    is_implicit: bool = False
 
     @property
     def name(self) -> str:
         return self.file.stem if self.file else "results"
 
     @property
-    def reported(self) -> dict[str, int]:
+    def reported(self) -> dict[str, Any]:
         """The k and N that summaries show."""
-        config = self.config
-        ns = (config.tune.n,) if config.tune else (config.ranking or Ranking()).n
-        return {
-            key: min(sizes, key=lambda size: abs(size - REPORTED_SIZE))
-            for key, sizes in (("k", config.k), ("n", ns))
+        report, offered = self.config.report, self.sizes()
+        wanted = {
+            "k": report.k or (implicit.K if self.is_implicit else REPORTED_SIZE),
+            "n": report.n or REPORTED_SIZE,
         }
+        usual = offered | ({} if report.k else {"k": self._usual_ks()})
+        return {key: nearest_size(usual[key], size) for key, size in wanted.items()}
+
+    def sizes(self) -> dict[str, list[Any]]:
+        """Every k and every N that the run has."""
+        config, ranking = self.config, self.config.ranking or Ranking()
+        ks = [*self._usual_ks(), *(k for entry in self.entries for k in entry.own.k or ranking.k)]
+        return {"k": [*dict.fromkeys(ks)], "n": [config.tune.n] if config.tune else [*ranking.n]}
+
+    def _usual_ks(self) -> list[Any]:
+        """The config's, unless every measure has its own."""
+        own = [entry.own.k for entry in self.entries if entry.group == "measures"]
+        return [k for ks in own for k in ks or ()] if own and all(own) else [*self.config.k]
 
     def as_reported(self) -> "Plan":
-        """The plan with only the k and N that summaries show."""
-        k, ranking = self.reported["k"], self.config.ranking
-        if ranking:
-            nearest_k = min(ranking.k, key=lambda size: abs(size - k))
-            ranking = ranking.model_copy(update={"k": (nearest_k,), "n": (self.reported["n"],)})
-        return replace(self, config=self.config.model_copy(update={"k": (k,), "ranking": ranking}))
+        """The plan with only the k and N that summaries show, or the nearest that each entry has."""
+        (k, n), config, ranking = self.reported.values(), self.config, self.config.ranking
+
+        def narrowed(settings: Any, **more: Any) -> Any:
+            return settings.model_copy(update={"k": settings.k and (nearest_size(settings.k, k),), **more})
+
+        entries = [entry._replace(own=narrowed(entry.own)) for entry in self.entries]
+        config = narrowed(config, ranking=ranking and narrowed(ranking, n=(n,)))
+        return replace(self, config=config, entries=entries)
 
     def trial(self, entry: Entry) -> Trial:
         return Trial(entry.spec(self.config), *self._judged())
 
     def baselines(self) -> dict[str, Trial]:
-        """Every run has these two. A tuned run leaves out lists unless it aims at them."""
-        lists = self._judged()[1]
-        trials = {Bias.name: Trial(ModelSpec(Bias, step=self.config.predictor.round), "all")}
-        return trials | {Popularity.name: Trial(ModelSpec(Popularity), None, lists)} if lists else trials
+        """The bias model on explicit ratings, and popularity where lists are judged."""
+        lists, trials = self._judged()[1], {}
+        if not self.is_implicit:
+            trials[Bias.name] = Trial(ModelSpec(Bias, step=self.config.predictor.round), "all")
+        if lists:
+            trials[Popularity.name] = Trial(ModelSpec(Popularity), None, lists)
+        return trials
 
     def _judged(self) -> tuple[Any, ListProtocol | None]:
         config, tune = self.config, self.config.tune
         if tune and tune.ranks and config.ranking:
             return None, config.ranking.protocol(n=tune.n, metrics=[*config.ranking.metrics, tune.aim])
-        return config.errors, config.ranking.protocol() if config.ranking and not tune else None
+        lists = config.ranking.protocol() if config.ranking and not tune else None
+        return None if self.is_implicit else config.errors, lists
 
     def tuner(self, entry: Entry) -> Tuner:
         """What the config sets is left alone; where it lists several values, tuning chooses among them."""
-        config, ranking = self.config, self.config.ranking or Ranking()
+        config, ranking, split = self.config, self.config.ranking or Ranking(), self.config.split
         assert config.tune
-        fixed: dict[str, Any] = {
-            key: (value,) for key, value in config.predictor if key in config.predictor.model_fields_set
-        }
-        if config.tune.ranks:
-            fixed |= {key: getattr(ranking, key) for key in ("k", "score") if key in ranking.model_fields_set}
-        elif "k" in config.model_fields_set:
-            fixed["k"] = config.k
-        return Tuner(config.tune, self.trial(entry), fixed | entry.given, config.split.method)
+        fixed: dict[str, Any] = {}
+        if entry.group == "measures":
+            stated = config.predictor.model_dump(exclude_unset=True) | entry.own.stated()
+            fixed = {key: (value,) for key, value in stated.items() if key not in entry.model.settings()}
+            lists: Any = ranking if config.tune.ranks else config
+            fixed |= {key: getattr(lists, key) for key in ("k", "score") if key in lists.model_fields_set}
+            fixed |= {"k": entry.own.k} if entry.own.k else {}
+        return Tuner(config.tune, self.trial(entry), fixed | entry.given, split.method, split.per_user)
+
+    def loaded(self) -> tuple["Plan", splits.Split]:
+        """The plan with the defaults that suit its data, and that data's folds."""
+        split = self.split()
+        is_implicit = split.ratings.feedback == "implicit"
+        plan = (
+            self
+            if is_implicit == self.is_implicit
+            else make_plan(self.source, self.overrides, is_implicit)
+        )
+        with _in_file(self.file):
+            _check_outputs(plan)
+        return plan, split
 
     def split(self) -> splits.Split:
         """Loads the ratings, fetching them if need be, and splits them."""
@@ -91,7 +126,9 @@ class Plan:
             return splits.supplied(*load_given(source, self.located(split.test), **options))
         ratings = load(source, **options)
         if split.method == "holdout":
-            return splits.holdout(ratings, split.fraction, split.seed)
+            return splits.holdout(ratings, split.fraction, split.seed, split.per_user, split.repeats)
+        if split.method == "leave_one_out":
+            return splits.leave_one_out(ratings, split.seed)
         if split.method == "temporal":
             return splits.temporal(ratings, split.fraction)
         if split.method == "published" or (split.method == "auto" and ratings.published_fold is not None):
@@ -104,10 +141,10 @@ class Plan:
         return {
             "dataset": {("name" if dataset.name else "path"): self.source_name} | dataset.reading_options(),
             "split": {key: _named(value) if key == "test" else value for key, value in split.items()},
-            "measures": [entry.described() for entry in self.entries],
+            **{group: [each.described() for each in self.entries if each.group == group] for group in GROUPS},
             "against": self.against,
             **self.config.model_dump(
-                mode="json", exclude={"dataset", "split", "measures", "against", "claims"}
+                mode="json", exclude={"dataset", "split", "measures", "against", "models", "vary", "claims"}
             ),
             "claims": self.config.claims and _named(self.config.claims),
         }
@@ -120,14 +157,17 @@ class Plan:
         if not is_file_name(source) or not self.file:
             return source
         # A shell completes a path from where its user stands, not from the config.
-        typed = [
-            inner
-            for value in self.overrides.values()
-            for inner in (value.values() if isinstance(value, dict) else [value])
-        ]
-        if any(value is source for value in typed) and Path(source).exists():
+        if any(value is source for value in _leaves(self.overrides)) and Path(source).exists():
             return source
         return self.file.parent / Path(source).expanduser()
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    if not isinstance(value, Mapping | list):
+        yield value
+        return
+    for inner in value.values() if isinstance(value, Mapping) else value:
+        yield from _leaves(inner)
 
 
 def _named(source: Any) -> str:
@@ -135,21 +175,60 @@ def _named(source: Any) -> str:
 
 
 def make_plan(
-    source: str | os.PathLike[str] | Mapping[str, Any], overrides: Mapping[str, Any] | None = None
+    source: str | os.PathLike[str] | Mapping[str, Any], overrides: Mapping[str, Any] | None = None, is_implicit: bool = False
 ) -> Plan:
     file = None if isinstance(source, Mapping) else Path(source)
     settings = source if isinstance(source, Mapping) else read_config(Path(source))
     keys = dict(overrides or {})
-    parameters = {key.partition(".")[2]: keys.pop(key) for key in [*keys] if key.startswith("measures.")}
-    try:
+    parameters = {
+        group: {key.partition(".")[2]: keys.pop(key) for key in [*keys] if key.startswith(f"{group}.")}
+        for group in GROUPS
+    }
+    with _in_file(file):
         config = validated(Config, overridden(settings, keys))
+        if is_implicit := is_implicit or config.dataset.feedback == "implicit":
+            config = implicit.for_implicit(config)
         entries = make_entries(config, file.parent if file else Path(), parameters)
-        plan = Plan(config, entries, _against(config.against, entries), file, overrides or {}, source)
+        plan = Plan(
+            config, entries, _against(config.against, entries), file, overrides or {}, source, is_implicit
+        )
         if config.tune:
             _check_tuning([plan.tuner(entry) for entry in entries], config.tune)
+    return plan
+
+
+@contextmanager
+def _in_file(file: Path | None) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
         raise InputError(f"{file}: {error}" if file else str(error)) from None
-    return plan
+
+
+def _check_outputs(plan: Plan) -> None:
+    """Every entry must give something to judge, and `save` and `report` must name what the run has."""
+    gives = {}
+    for entry in plan.entries:
+        spec, errors, lists = plan.trial(entry)
+        gives[entry.label] = {
+            "predictions": errors and spec.rating_variants,
+            "lists": lists and spec.list_variants,
+        }
+        if not any(gives[entry.label].values()):
+            has, lacks = ("ratings", "lists") if spec.rating_variants else ("lists", "ratings")
+            remedy = "Aim at a metric of " + has if plan.config.tune else "Remove `ranking: null`"
+            remedy = "Give it scores(users)" if plan.is_implicit else remedy
+            raise InputError(
+                f"models: {entry.label} gives only {has}, and this run judges only {lacks}. {remedy}."
+            )
+    for name in ("predictions", "lists"):
+        if name in plan.config.save and not any(each[name] for each in gives.values()):
+            raise InputError(f"save: this run makes no {name}. Remove it from the list.")
+    for key, sizes in plan.sizes().items():
+        if (wanted := getattr(plan.config.report, key)) and wanted not in sizes:
+            raise InputError(
+                f"report.{key}: the run has no {key} of {wanted}. Choose from {', '.join(map(str, sizes))}."
+            )
 
 
 def _check_tuning(tuners: list[Tuner], tune: Tune) -> None:
@@ -163,6 +242,8 @@ def _check_tuning(tuners: list[Tuner], tune: Tune) -> None:
 def _against(chosen: str | None, entries: list[Entry]) -> str:
     labels = [entry.label for entry in entries]
     if chosen is not None and chosen not in labels:
-        raise InputError(f"against: no measure is labelled '{chosen}'. {nearest(chosen, labels)}")
-    usual = [entry for entry in entries if entry.model.measure is MEASURES[DEFAULT_REFERENCE]]
+        raise InputError(f"against: no measure or model is labelled '{chosen}'. {nearest(chosen, labels)}")
+    usual = [
+        entry for entry in entries if getattr(entry.model, "measure", None) is MEASURES[DEFAULT_REFERENCE]
+    ]
     return chosen or min(usual or entries[:1], key=lambda entry: entry.label != entry.reference).label

@@ -19,14 +19,15 @@ from ipss_bench.errors import nearest
 from ipss_bench.evaluation.settings import STEPS_OF_FIVE, ListProtocol, Tune
 from ipss_bench.models.knn.settings import Ks, Predictor, Scores
 from ipss_bench.similarity.measures import DEFAULT_MEASURES
-from ipss_bench.util.list_fields import Sizes, as_list
+from ipss_bench.util.list_fields import Size, Sizes, as_list
 from ipss_bench.util.strict import Strict
 
-_SPLIT_KEYS = {
+SPLIT_KEYS = {
     "published": (),
     "auto": ("folds", "seed"),
     "kfold": ("folds", "seed"),
-    "holdout": ("fraction", "seed"),
+    "holdout": ("fraction", "seed", "per_user", "repeats"),
+    "leave_one_out": ("seed",),
     "temporal": ("fraction",),
     "given": ("test",),
 }
@@ -65,15 +66,17 @@ class DatasetSettings(ReadOptions):
 
 
 class SplitSettings(Strict):
-    method: Literal["kfold", "published", "auto", "holdout", "temporal", "given"] = "kfold"
+    method: Literal["kfold", "published", "auto", "holdout", "leave_one_out", "temporal", "given"] = "kfold"
     folds: int = Field(default=5, ge=2, le=1000)
     fraction: float = Field(default=0.2, gt=0, lt=1)
     seed: NonNegativeInt = 0
+    per_user: bool = False
+    repeats: int = Field(default=1, ge=1, le=1000)
     test: Any = None
 
     @model_validator(mode="after")
     def _keys_suit_method(self) -> Self:
-        keys = _SPLIT_KEYS[self.method]
+        keys = SPLIT_KEYS[self.method]
         if self.method == "given" and (self.test is None or isinstance(self.test, int | float)):
             raise ValueError("the method given needs test, the file of test ratings.")
         for key in sorted(self.model_fields_set - {"method", *keys}):
@@ -83,7 +86,7 @@ class SplitSettings(Strict):
         return self
 
     def used_keys(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in ("method", *_SPLIT_KEYS[self.method])}
+        return {key: getattr(self, key) for key in ("method", *SPLIT_KEYS[self.method])}
 
 
 class Ranking(ListProtocol):
@@ -104,12 +107,28 @@ class ColdStart(Strict):
     seed: NonNegativeInt = 0
 
 
+class OwnSettings(Strict):
+    """What one entry of `measures` may set for itself."""
+
+    predictor: Predictor = Predictor()
+    k: Ks | None = None
+
+    def stated(self) -> dict[str, Any]:
+        """The predictor's keys that the entry gives. The others are the config's."""
+        return self.predictor.model_dump(exclude_unset=True)
+
+
+class Report(Strict):
+    k: Size | Literal["all"] | None = None
+    n: Size | None = None
+    title: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
+
+
 class Config(Strict):
     dataset: Annotated[DatasetSettings, BeforeValidator(dataset_keys)]
     split: Annotated[SplitSettings, BeforeValidator(split_keys)] = SplitSettings()
-    measures: Annotated[tuple[Any, ...], BeforeValidator(as_list), Field(min_length=1)] = tuple(
-        DEFAULT_MEASURES
-    )
+    measures: Annotated[tuple[Any, ...], BeforeValidator(as_list)] = DEFAULT_MEASURES
+    models: Annotated[tuple[Any, ...], BeforeValidator(as_list)] = ()
     against: str | None = None
     predictor: Predictor = Predictor()
     errors: Literal["all", "covered"] = "all"
@@ -117,8 +136,28 @@ class Config(Strict):
     ranking: Ranking | None = Ranking()
     tune: Tune | None = None
     cold_start: ColdStart | None = None
+    vary: Any = None  # studies/vary.py gives each combination a config without it
     claims: Any = None
+    save: Annotated[
+        tuple[Literal["folds", "predictions", "lists", "per_user"], ...], BeforeValidator(as_list)
+    ] = ()
+    report: Report = Report()
     memory_gib: PositiveFloat | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _models_alone(cls, keys: dict[str, Any]) -> dict[str, Any]:
+        """`models` turns the default measures off, and null empties a list."""
+        emptied = {key: () for key in ("measures", "models", "save") if keys.get(key, ()) is None}
+        return ({"measures": ()} if keys.get("models") not in (None, [], ()) else {}) | keys | emptied
+
+    @model_validator(mode="after")
+    def _something_to_run(self) -> Self:
+        if not self.measures and not self.models:
+            raise ValueError("measures: give at least one value.")
+        if self.vary is not None:
+            raise ValueError("vary: only `run` can vary a config. Add --set vary=null.")
+        return self
 
     @model_validator(mode="after")
     def _aim_is_measured(self) -> Self:
@@ -130,6 +169,8 @@ class Config(Strict):
     def _cold_start_stands_alone(self) -> Self:
         if self.cold_start and self.tune:
             raise ValueError("cold_start tests fixed settings. Remove `tune`, and set what it chose.")
+        if self.cold_start and self.save:
+            raise ValueError("cold_start has no ordinary folds to export. Remove `save`.")
         if self.cold_start and self.split != SplitSettings():
             raise ValueError("cold_start divides the ratings in its own way. Remove `split`.")
         return self

@@ -1,5 +1,6 @@
 """All that is kept of one model's evaluation on one fold."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,9 @@ class FoldResult(NamedTuple):
     errors: ErrorResult | None = None
     lists: ListResult | None = None
     settings: str = ""  # what tuning chose, as JSON
+    seconds: float = 0
+    bulk: Mapping[str, np.ndarray] = {}  # predictions and lists to export. The executor leaves them on disk
+    task: str = ""  # the name under which it is saved
 
     def parts(self) -> list[ErrorResult | ListResult]:
         return [part for part in (self.errors, self.lists) if part is not None]

@@ -1,10 +1,11 @@
 """What an evaluation asks for."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt, field_validator
 
-from ipss_bench.metrics import LIST_METRICS, METRICS
+from ipss_bench.metrics import ERROR_METRICS, LIST_METRICS, METRICS
 from ipss_bench.util.list_fields import Sizes, as_list
 from ipss_bench.util.strict import Strict
 
@@ -25,7 +26,18 @@ class ListProtocol(Strict):
         Field(min_length=1),
         AfterValidator(lambda names: tuple(name for name in LIST_METRICS if name in names)),
     ] = LIST_METRICS[:3]
-    recall: Literal["per_user", "pooled"] = "pooled"
+    recall: Literal["per_user", "pooled"] = "per_user"
+
+    @field_validator("metrics", mode="before")
+    @classmethod
+    def _of_lists(cls, names: Any) -> Any:
+        for name in as_list(names):
+            if name in ERROR_METRICS:
+                raise ValueError(
+                    f"{name} is a metric of predicted ratings, not of lists. Every run on explicit "
+                    "ratings has it, and a run on implicit feedback cannot. Remove it here."
+                )
+        return names
 
 
 class Tune(Strict):
@@ -53,5 +65,9 @@ class Key(NamedTuple):
 
 def k_distance(one: Any, other: Any) -> float:
     """How far apart two values of k are. `all` is beyond every number, and a model has none."""
-    one, other = (1e18 if k == "all" else k or 0 for k in (one, other))
+    one, other = (10**18 if k == "all" else k or 0 for k in (one, other))
     return abs(one - other)
+
+
+def nearest_size(sizes: Iterable[Any], wanted: Any) -> Any:
+    return min(sizes, key=lambda size: k_distance(size, wanted))

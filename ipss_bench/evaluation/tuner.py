@@ -1,6 +1,7 @@
 """Chooses a model's settings on a validation part of training ratings. It is never shown a test rating."""
 
 import json
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ class Tuner(NamedTuple):
     base: Trial  # judged only in what the aim needs
     fixed: Space  # the values to try for the settings that the user has stated
     split: str = "holdout"  # how the test ratings were chosen, and so the validation ratings
+    per_user: bool = False
 
     def space(self) -> Space:
         known = self.base.spec.settings()
@@ -59,23 +61,28 @@ class Tuner(NamedTuple):
         return search(self.space(), self.start(), self.tune.budget, losses)
 
 
-def tune_and_test(tuner: Tuner, fold: Fold, threads: Threads) -> list[FoldResult]:
+def tune_and_test(tuner: Tuner, fold: Fold, threads: Threads, keep: Collection[str] = ()) -> list[FoldResult]:
     """Chooses, refits on all the fold's training ratings, and tests once."""
-    settings, _ = tuner.choose(Fold(*validation_parts(fold.train, tuner.tune, tuner.split)), threads)
-    [result] = evaluate([tuner.trial(settings)], fold, threads)
+    settings, _ = tuner.choose(
+        Fold(*validation_parts(fold.train, tuner.tune, tuner.split, tuner.per_user)), threads
+    )
+    [result] = evaluate([tuner.trial(settings)], fold, threads, keep=keep)
     # Measures end with different k and scores, and are compared whatever those are.
     errors, lists, alike = result.errors, result.lists, [Variant()]
     parts = errors and errors._replace(variants=alike), lists and lists._replace(variants=alike)
-    return [FoldResult(*parts, json.dumps(settings, default=repr))]
+    return [FoldResult(*parts, json.dumps(settings, default=repr), bulk=result.bulk)]
 
 
-def validation_parts(train: Ratings, tune: Tune, method: str = "holdout") -> tuple[Ratings, Ratings]:
+def validation_parts(
+    train: Ratings, tune: Tune, method: str = "holdout", per_user: bool = False
+) -> tuple[Ratings, Ratings]:
     """The training ratings, divided into those that candidates are fitted on and those they are scored on."""
-    split = (
-        splits.temporal(train, tune.validation)
-        if method == "temporal"
-        else splits.holdout(train, tune.validation, tune.seed + 1)
-    )
+    if method == "temporal":
+        split = splits.temporal(train, tune.validation)
+    elif method == "leave_one_out":
+        split = splits.leave_one_out(train, tune.seed + 1)
+    else:
+        split = splits.holdout(train, tune.validation, tune.seed + 1, per_user)
     fitting, validation = split.parts(1)
     users = sample(np.unique(validation.user), tune.users, tune.seed)
     return fitting, validation.subset(np.isin(validation.user, users))

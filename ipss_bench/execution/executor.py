@@ -3,14 +3,18 @@
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
 
+import numpy as np
+
 from ipss_bench.data.splits import Split, Splitter
+from ipss_bench.errors import BenchError
 from ipss_bench.evaluation.fold_result import FoldResult
 from ipss_bench.evaluation.trials import Trial
 from ipss_bench.execution.local import Finished, compute_here
 from ipss_bench.execution.memory import check_memory
-from ipss_bench.execution.tasks import Task, TaskStore, Work, identity
+from ipss_bench.execution.tasks import Task, TaskStore, Work, identity, timed
 from ipss_bench.util.log import note, progress
 from ipss_bench.util.resources import available_cores
 
@@ -43,12 +47,16 @@ class Executor:
             for fold in folds
             for name in works
         }
-        tasks = {file: Task(fold, works[name]) for (name, fold), file in files.items()}
+        tasks = {file: Task(fold, partial(timed, works[name])) for (name, fold), file in files.items()}
         self.used |= set(tasks)
 
         done: dict[str, list[FoldResult]] = {}
         if self.store and not self.fresh:
-            done = {file: results for file in tasks if (results := self.store.load(file)) is not None}
+            done = {
+                file: _light(results, file)
+                for file in tasks
+                if (results := self.store.load(file)) is not None
+            }
         if done:
             note(f"Reusing {len(done)} of {len(tasks)} finished tasks; --fresh recomputes them.")
         if waiting := {file: task for file, task in tasks.items() if file not in done}:
@@ -57,16 +65,26 @@ class Executor:
                 for file, results in finished:
                     if self.store:
                         self.store.save(file, results)
-                    done[file] = results
+                    done[file] = _light(results, file)
                     bar.update()
         return {name: [done[files[name, fold]] for fold in folds] for name in works}
+
+    def bulk(self, result: FoldResult) -> Mapping[str, np.ndarray]:
+        """The predictions and lists that a task's only result was asked to keep."""
+        if not self.store or not (saved := self.store.load(result.task)):
+            raise BenchError("a finished task was deleted while the run went on. Run again to resume.")
+        return saved[0].bulk
 
     def _start(self, splitter: Splitter, tasks: Mapping[str, Task]) -> Finished:
         if self.scheduler is None:
             return compute_here(splitter, tasks, self.jobs)
         from ipss_bench.execution.cluster import compute_on_cluster
 
-        return compute_on_cluster(self.scheduler, splitter, tasks, self.jobs)
+        return compute_on_cluster(self.scheduler, splitter, tasks, self.jobs, self.fresh)
+
+
+def _light(results: list[FoldResult], task: str) -> list[FoldResult]:
+    return [result._replace(bulk={}, task=task) for result in results]
 
 
 def only(tasks: Sequence[Sequence[FoldResult]]) -> list[FoldResult]:

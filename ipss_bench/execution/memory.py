@@ -36,7 +36,7 @@ def check_memory(
 ) -> None:
     """Each task is given as its trials, and runs on every fold. With `keep`, its results by user are kept."""
     ratings = split.ratings
-    tested = np.count_nonzero(split.tested_in) / split.count
+    tested = split.test_share * len(ratings)
     needs = np.array([_needs(trials, ratings, tested, tuning) for trials in tasks])
     running = np.sort(needs[:, :3].repeat(split.count, axis=0), axis=0)[-tasks_at_once(ratings, jobs) :].sum(
         axis=0

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from time import perf_counter
 from typing import Any, NamedTuple
 from uuid import uuid4
 
@@ -40,6 +41,11 @@ _COMPUTING = (
 class Task(NamedTuple):
     fold: int
     work: Work
+
+
+def timed(work: Work, fold: Fold, threads: Threads) -> list[FoldResult]:
+    start = perf_counter()
+    return [result._replace(seconds=perf_counter() - start) for result in work(fold, threads)]
 
 
 def _own_code() -> str:
@@ -91,7 +97,9 @@ class TaskStore:
         if content != _sealed(content[:-_SEAL_BYTES]):
             return None
         with np.load(io.BytesIO(content[:-_SEAL_BYTES]), allow_pickle=False) as saved:
-            results = json.loads(saved["results"].item(), object_hook=lambda kept: saved[kept["array"]])
+            results = json.loads(
+                saved["results"].item(), object_hook=lambda it: saved[it["array"]] if "array" in it else it
+            )
         return [
             FoldResult(_part(ErrorResult, errors), _part(ListResult, lists), *rest)
             for errors, lists, *rest in results

@@ -81,14 +81,18 @@ METRICS: dict[str, Metric] = {}
 
 
 def metric(
-    title: str, kind: Kind = "lists", *, higher_is_better: bool = True, reads_items: bool = True
+    title: str,
+    kind: Kind = "lists",
+    *,
+    name: str = "",
+    higher_is_better: bool = True,
+    reads_items: bool = True,
 ) -> Callable[[Callable[[Any], Any]], Callable[[Any], Any]]:
-    """Makes a function the metric of its own name."""
+    """Makes a function a metric, by default of its own name."""
 
     def register(compute: Callable[[Any], Any]) -> Callable[[Any], Any]:
-        METRICS[compute.__name__] = Metric(
-            compute.__name__, title, kind, compute, higher_is_better, reads_items
-        )
+        made = Metric(name or compute.__name__, title, kind, compute, higher_is_better, reads_items)
+        METRICS[made.name] = made
         return compute
 
     return register

@@ -37,6 +37,7 @@ def top_items(model: Any, candidates: Candidates, n: int, threads: Threads) -> t
         return model.top(candidates, n)
     items, scores = np.empty((len(users), n), np.int32), np.empty((len(users), n), np.float32)
     step = max(1, _SCORES_AT_ONCE // training.item_count)
+    step -= step % 64 if step > 64 else 0  # whole vectors of users, for the models whose kernels take those
     for rows in (slice(first, first + step) for first in range(0, len(users), step)):
         block = np.asarray(model.scores(users[rows].astype(np.int32)))
         if block.shape != (len(users[rows]), training.item_count):

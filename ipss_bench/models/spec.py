@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -13,6 +14,8 @@ from ipss_bench.errors import InputError, nearest
 from ipss_bench.models.base import Answer, Cache, Request, Settings, Space, Spec, Variant
 from ipss_bench.models.predictions import Fallback, Pairs
 from ipss_bench.models.ranking import top_items
+from ipss_bench.similarity.user_code import user_errors
+from ipss_bench.util.resources import require_memory
 from ipss_bench.util.threads import Threads
 
 
@@ -53,40 +56,62 @@ class ModelSpec(Spec):
         if not any(each.kind == each.VAR_KEYWORD for each in self._parameters()):
             for name in settings.keys() - known.keys():
                 raise InputError(f"unknown setting '{name}'. {nearest(name, known) or 'It takes none.'}")
-        return replace(self, params=tuple({**dict(self.params), **settings}.items()))
+        changed = replace(self, params=tuple({**dict(self.params), **settings}.items()))
+        if self._is_ours:
+            changed._unfitted()  # ours check their settings at no cost
+        return changed
 
     def search(self, ranks: bool) -> tuple[Space, Settings]:
         space = {name: tuple(values) for name, values in getattr(self.model, "search", {}).items()}
         return space, self.settings()
 
     def check(self, ratings: Ratings, label: str) -> None:
-        self.model(**dict(self.params))
+        remedy = getattr(self.model, "alternative", "Use fewer items, or another model.")
+        require_memory(self.memory(ratings), label, remedy)
 
     def memory(self, ratings: Ratings, tuning: bool = False) -> float:
-        estimate = getattr(self.model(**dict(self.params)), "memory", lambda *sizes: 0)
+        estimate = getattr(self._unfitted(), "memory", lambda *sizes: 0)
         return estimate(len(ratings.user_ids), len(ratings.item_ids), len(ratings))
 
     def fit(self, train: Training, threads: Threads, cache: Cache | None = None) -> Any:
-        model = self.model(**dict(self.params))
+        model = self._unfitted()
         if any("threads" in inspect.get_annotations(kind) for kind in self.model.__mro__):
             model.threads = threads
-        if cache is not None and hasattr(model, "fit_cached"):
-            model.fit_cached(train, cache)
-        else:
-            model.fit(train)
+        with self.explained():
+            if cache is not None and hasattr(model, "fit_cached"):
+                model.fit_cached(train, cache)
+            else:
+                # Other tasks share these ratings, and a user's model might change them in place.
+                model.fit(train if self._is_ours else train.private_copy())
         return model
 
     def answer(
         self, requests: Sequence[Request], train: Training, threads: Threads, cache: Cache | None
     ) -> list[Answer]:
         model = self.fit(train, threads, cache)
-        return [
-            Answer(
-                None if pairs is None else predicted(model, pairs)[:, None],
-                None if candidates is None else top_items(model, candidates, n, threads)[0][:, None],
-            )
-            for _, pairs, candidates, n in requests
-        ]
+        with self.explained():
+            return [
+                Answer(
+                    None if pairs is None else predicted(model, pairs)[:, None],
+                    None if candidates is None else top_items(model, candidates, n, threads)[0][:, None],
+                )
+                for _, pairs, candidates, n in requests
+            ]
+
+    def explained(self) -> AbstractContextManager[None]:
+        """Turns a failure in a user's class into an InputError that names their line."""
+        return nullcontext() if self._is_ours else user_errors(f"the model {self.model.__name__}")
+
+    @property
+    def _is_ours(self) -> bool:
+        return self.model.__module__.startswith("ipss_bench.")
+
+    def _unfitted(self) -> Any:
+        for each in self._parameters():
+            if each.default is each.empty and each.name in self.settings().keys() - dict(self.params).keys():
+                raise InputError(f"{self.model.__name__} needs a value for its setting '{each.name}'.")
+        with self.explained():
+            return self.model(**dict(self.params))
 
     def _parameters(self) -> list[inspect.Parameter]:
         return list(inspect.signature(self.model).parameters.values())

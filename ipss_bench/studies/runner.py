@@ -72,7 +72,7 @@ def run_study(
     draw: Draw = draw_here,
     command: str = "run",
 ) -> Results:
-    folder, split = None if out is None else Path(out), plan.split()
+    folder, (plan, split) = None if out is None else Path(out), plan.loaded()
     claims = claims_for(plan)
     info = run_info(plan, split, command) | {"paper": claims.paper if claims else None}
     with claimed(folder, plan.file, force, info, command) if folder else nullcontext() as destination:
@@ -83,7 +83,7 @@ def run_study(
         figures = draw(results) if destination else dict
         results = replace(results, tables=results.tables | findings.statistics())
         if destination and executor.store:
-            results = replace(results, info=destination.publish(results, figures()))
+            results = replace(results, info=destination.publish(results, {**figures(), **findings.files}))
             executor.store.keep_only(executor.used)
         return results
 
@@ -94,8 +94,9 @@ def check_before_work(plan: Plan, split: Split, executor: Executor) -> None:
     if executor.fresh:
         compile_afresh()
     trials = {entry.label: plan.trial(entry) for entry in plan.entries}
+    train = split.parts(1)[0]  # not even a check may show a test rating to a model
     for label, spec in {trial.spec.group: (label, trial.spec) for label, trial in trials.items()}.values():
-        spec.check(split.ratings, label)
+        spec.check(train, label)
     tasks = [[trial] for trial in trials.values()]
     executor.check_memory(split, tasks, plan.config.memory_gib, tuning=bool(plan.config.tune))
 
@@ -107,14 +108,16 @@ def run_info(plan: Plan, split: Split, command: str) -> dict[str, Any]:
         "format_version": FORMAT_VERSION,
         "name": plan.name,
         "command": shlex.join(["ipss-bench", command, plan.file.as_posix(), *sets]) if plan.file else "",
-        "config": json.loads(json.dumps(config)),
+        "config": json.loads(json.dumps(config, default=repr)),
         "labels": [entry.label for entry in plan.entries],
         "against": plan.against,
         "headline": plan.reported,
         "data": {
             "name": plan.config.dataset.name or Path(plan.source_name.removesuffix(".gz")).stem,
             "feedback": ratings.feedback,
-            "digest": ratings.digest(),
+            "digest": (
+                ratings if plan.config.split.method == "temporal" else replace(ratings, time=None)
+            ).digest(),
             "users": len(ratings.user_ids),
             "items": len(ratings.item_ids),
             "ratings": len(ratings),

@@ -21,20 +21,20 @@ def _rows(values: Mapping[Key, float], columns: Sequence[str], **first: Any) -> 
     return [first | dict(place) | metrics for place, metrics in rows.items()]
 
 
-def _each(results: FoldResults) -> Iterator[tuple[dict[str, Any], FoldResult]]:
+def each_fold(results: FoldResults) -> Iterator[tuple[dict[str, Any], FoldResult]]:
     for label, folds in results.items():
         yield from (({"measure": label, "fold": fold}, result) for fold, result in enumerate(folds, 1))
 
 
 def _popularity_rows(results: FoldResults, columns: Sequence[str]) -> Iterator[dict[str, Any]]:
-    for first, (errors, *_) in _each(results):
+    for first, (errors, *_) in each_fold(results):
         for group, count, values in errors.by_popularity() if errors else ():
             yield from _rows(values, columns, **first, group=group, ratings=count)
 
 
 def model_tables(results: FoldResults) -> dict[str, pd.DataFrame]:
     accuracy, ranking = [], []
-    for first, result in _each(results):
+    for first, result in each_fold(results):
         accuracy += _rows(result.errors.values(), ["k"], **first) if result.errors else []
         ranking += _rows(result.lists.values(), ["score", "k", "n"], **first) if result.lists else []
     rows: dict[str, Any] = {
@@ -46,14 +46,20 @@ def model_tables(results: FoldResults) -> dict[str, pd.DataFrame]:
 
 
 def baseline_tables(results: FoldResults) -> dict[str, pd.DataFrame]:
-    rows = (row for first, result in _each(results) for row in _rows(result.values(), ["n"], **first))
+    rows = (row for first, result in each_fold(results) for row in _rows(result.values(), ["n"], **first))
     tables = {"baselines": rows, "baselines-popularity": _popularity_rows(results, [])}
     return {name: make_table(name, each) for name, each in tables.items()}
+
+
+def timings_table(results: FoldResults) -> pd.DataFrame:
+    return make_table(
+        "timings", (first | {"seconds": round(each.seconds, 4)} for first, each in each_fold(results))
+    )
 
 
 def tuned_table(results: FoldResults) -> pd.DataFrame:
     rows = (
         _rows(result.values(), [], **first)[0] | {"settings": result.settings}
-        for first, result in _each(results)
+        for first, result in each_fold(results)
     )
     return make_table("tuned", rows).drop(columns="coverage", errors="ignore")
