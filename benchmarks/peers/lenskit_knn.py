@@ -1,4 +1,4 @@
-"""LensKit's item kNN, driven in two ways: by its batch API, and by hand for the most speed."""
+"""LensKit's kNN, driven in two ways: by its batch API, and by hand for the most speed."""
 
 from collections.abc import Callable, Sequence
 from copy import copy
@@ -10,7 +10,7 @@ import pandas as pd
 from lenskit import batch, recommend
 from lenskit.basic import BiasScorer, UserTrainingHistoryLookup
 from lenskit.data import ItemList, ItemListCollection, UserIDKey, from_interactions_df
-from lenskit.knn import ItemKNNScorer
+from lenskit.knn import ItemKNNScorer, UserKNNScorer
 from lenskit.pipeline import Pipeline, topn_pipeline
 from lenskit.training import TrainingOptions
 from scipy import sparse
@@ -25,9 +25,11 @@ _LEAST_RATINGS_FOR_WORKERS = 300_000
 class LensKit:
     """A pipeline and the batch runner. All values of k share one fit and one batch run."""
 
+    scorer_class: Any = ItemKNNScorer
+
     def __init__(self, train: pd.DataFrame, jobs: int = 1, **settings: Any) -> None:
         self.data = from_interactions_df(train.rename(columns={"user": "user_id", "item": "item_id"}))
-        self.scorer = ItemKNNScorer(**settings)
+        self.scorer = self.scorer_class(**settings)
         self.jobs = jobs
         self._workers = jobs if len(train) >= _LEAST_RATINGS_FOR_WORKERS else 1
 
@@ -112,6 +114,10 @@ class HandDrivenLensKit(LensKit):
             return scorer(query, candidates).top_n(n).ids()
 
         return for_user
+
+
+class HandDrivenUserKnn(HandDrivenLensKit):
+    scorer_class = UserKNNScorer
 
 
 def as_collection(test: pd.DataFrame) -> ItemListCollection:

@@ -1,9 +1,14 @@
 """Starts each contestant's process and logs what it took. Loads no ratings itself, so it stays small."""
 
 import json
+import os
+import subprocess
 import sys
+import tarfile
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from functools import cached_property
+from io import BytesIO
 from math import nan
 from pathlib import Path
 from typing import Any
@@ -13,12 +18,12 @@ import yaml
 from benchmarks.datasets import ROOT, available
 from benchmarks.speed.log import Log, Measurement, Size
 from benchmarks.speed.process import Finished, measure
-from benchmarks.speed.workload import OURS, split_of
+from benchmarks.speed.workload import OURS, RELEASED, RELEASED_COMMIT, split_of
 from ipss_bench.errors import BenchError
 
 # A command is run again until this much time has gone on it. The median counts, not the best: a peer's long
 # run averages the machine's noise, and ours should be no luckier.
-_ENOUGH_SECONDS = 35
+_ENOUGH_SECONDS = 20
 _MOST_RUNS = 5
 
 
@@ -49,46 +54,75 @@ class Bench:
         path.write_text(yaml.safe_dump(config | settings))
         return str(path)
 
-    def run(self, dataset: str, task: str, config: str, *options: str, **how: Any) -> None:
-        """Times `ipss-bench run`, with figures and with no result reused."""
-        self.command(
-            dataset, task, "run", config, "--out", self.results_of(config), "--fresh", *options, **how
-        )
+    @cached_property
+    def checkouts(self) -> dict[str, Path]:
+        """This code, and the first release if the history has it."""
+        archive = subprocess.run(["git", "archive", RELEASED_COMMIT], cwd=ROOT, capture_output=True)
+        if archive.returncode:
+            print(f"Left out: {RELEASED} needs the commit {RELEASED_COMMIT}.", file=sys.stderr)
+            return {OURS: ROOT}
+        with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
+            files.extractall(self.scratch / "released", filter="data")
+        return {OURS: ROOT, RELEASED: self.scratch / "released"}
 
-    def results_of(self, config: str) -> str:
-        return str(self.scratch / "results" / Path(config).stem)
+    def run(self, dataset: str, task: str, config: str, *options: str, who: str = OURS, **how: Any) -> None:
+        """Times `ipss-bench run`, with figures and with no result reused."""
+        self.command(dataset, task, *self._run_words(config, who), *options, who=who, **how)
+
+    def warm_up(self, config: str, who: str = OURS) -> None:
+        """Leaves a config's compiled code on disk."""
+        self.untimed(*self._run_words(config, who), who=who)
+
+    def results_of(self, config: str, who: str = OURS) -> str:
+        return str(self.scratch / "results" / who / Path(config).stem)
 
     def command(
-        self,
-        dataset: str,
-        task: str,
-        *words: str,
-        once: bool = False,
-        environment: Mapping[str, str] | None = None,
+        self, dataset: str, task: str, *words: str, who: str = OURS, once: bool = False, **how: Any
     ) -> None:
         runs: list[Finished] = []
         while len(runs) < (1 if once else _MOST_RUNS) and sum(run.seconds for run in runs) < _ENOUGH_SECONDS:
-            runs.append(
-                measure([sys.executable, "-m", "ipss_bench", *words], self.scratch, environment or {})
-            )
+            runs.append(self.untimed(*words, who=who, **how))
         median = sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
         kept = next((run for run in runs if run.failure), median)
-        self._record(dataset, OURS, task, kept.seconds, kept, note=f"median of {len(runs)}" * (len(runs) > 1))
+        self._record(dataset, who, task, kept.seconds, kept, note=f"median of {len(runs)}" * (len(runs) > 1))
 
-    def warm_up(self, *words: str) -> None:
-        """Runs a command untimed, so that its compiled code is on disk."""
-        measure([sys.executable, "-m", "ipss_bench", *words], self.scratch, {})
+    def untimed(
+        self,
+        *words: str,
+        who: str = OURS,
+        module: str = "ipss_bench",
+        environment: Mapping[str, str] | None = None,
+    ) -> Finished:
+        """Runs a command and logs nothing."""
+        settings = {
+            "PYTHONPATH": str(self.checkouts[who] if who == RELEASED else ROOT),
+            **(environment or {}),
+        }
+        if who == RELEASED:  # each version keeps its own parsed copies of the data
+            settings["IPSS_BENCH_MIRROR"] = os.environ["IPSS_BENCH_DATA"]
+            settings["IPSS_BENCH_DATA"] = str(self.scratch / "released" / "data")
+        return measure([sys.executable, "-m", module, *words], self.scratch, settings)
 
-    def call(self, dataset: str, contestant: str, task: str, **arguments: Any) -> None:
+    def _run_words(self, config: str, who: str) -> list[str]:
+        return ["run", config, "--out", self.results_of(config, who), "--fresh"]
+
+    def call(self, dataset: str, contestant: str, function: str, **arguments: Any) -> None:
         """Logs each `Timing` that a function of `benchmarks.speed.tasks` yields."""
         self.source(dataset)
-        finished, timings = self._work(task, dataset=dataset, **arguments)
-        for name, seconds, scaled, note in timings or [(task, nan, False, "")]:
+        finished, timings = self._work(function, dataset=dataset, **arguments)
+        for name, seconds, scaled, note in timings or [(function, nan, False, "")]:
             self._record(dataset, contestant, name, seconds, finished, scaled, note)
 
-    def _work(self, task: str, **arguments: Any) -> tuple[Finished, list[Any]]:
+    def _work(self, function: str, **arguments: Any) -> tuple[Finished, list[Any]]:
         answer = self.scratch / "answer.json"
-        command = [sys.executable, "-m", "benchmarks.speed.worker", task, json.dumps(arguments), str(answer)]
+        command = [
+            sys.executable,
+            "-m",
+            "benchmarks.speed.worker",
+            function,
+            json.dumps(arguments),
+            str(answer),
+        ]
         finished = measure(command, self.scratch, {"PYTHONPATH": str(ROOT)})
         return finished, [] if finished.failure else json.loads(answer.read_text())
 

@@ -3,45 +3,35 @@
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import Any
 
 from benchmarks.datasets import ROOT
+from benchmarks.speed import workload as job
 from benchmarks.speed.bench import Bench
-from benchmarks.speed.workload import (
-    HAND_DRIVEN,
-    HOLDOUT,
-    KS,
-    LENSKIT,
-    MOST_RANKED_USERS,
-    OURS,
-    SIMILARIPY,
-    SURPRISE,
-)
+from benchmarks.speed.workload import HAND_DRIVEN, LENSKIT, OURS, SIMILARIPY, SURPRISE, WITH_NUMPY
 
 _ADAPTERS = {
-    LENSKIT: "lenskit_knn.LensKit",
+    WITH_NUMPY: "similaripy_knn.Similaripy",
     HAND_DRIVEN: "lenskit_knn.HandDrivenLensKit",
-    SIMILARIPY: "similaripy_knn.Similaripy",
+    LENSKIT: "lenskit_knn.LensKit",
     SURPRISE: "surprise_knn.Surprise",
 }
 # Surprise scores one pair at a time in Python, and would need many minutes to rank every movie.
 _SURPRISE_USERS = {"ml-100k": 64, "ml-1m": 32}
 _LENSKIT_RANKED_USERS = {"ml-100k": 1000, "ml-1m": 1000, "synthetic-10m": 400, "synthetic-25m": 200}
-_SMALL_SETS = "ml-100k", "ml-latest-small", "jester-1", "movietweetings", "ml-1m"
+_CLICKS = "gowalla", "citeulike-a"
+_SMALL_SETS = "ml-100k", "jester-1", "ml-1m", "movietweetings", *_CLICKS
 _LARGE_SETS = "synthetic-10m", "synthetic-25m"
 
 
-def _shipped(name: str) -> str:
-    return str(ROOT / "configs" / f"{name}.yaml")
+def _shipped(name: str, checkout: Path = ROOT) -> str:
+    return str(checkout / "configs" / f"{name}.yaml")
 
 
 def _ipss_config(bench: Bench, dataset: str, top_n: bool = True) -> str:
-    settings = {"split": HOLDOUT, "measures": ["ipss"], "k": KS}
-    ranking = {"users": MOST_RANKED_USERS} if top_n else None
+    settings = {"split": job.HOLDOUT, "measures": ["ipss"], "k": job.KS}
+    ranking = {"users": job.MOST_RANKED_USERS} if top_n else None
     return bench.config(dataset, "ipss" if top_n else "errors", ranking=ranking, **settings)
-
-
-def _warm_up(bench: Bench, config: str) -> None:
-    bench.warm_up("run", config, "--out", bench.results_of(config), "--fresh")
 
 
 def startup(bench: Bench) -> None:
@@ -49,21 +39,89 @@ def startup(bench: Bench) -> None:
     for dataset in bench.among("ml-100k"):
         bench.source(dataset)
         bench.command(dataset, "--help", "--help")
-        caches = {name: mkdtemp(dir=bench.scratch) for name in ("NUMBA_CACHE_DIR", "MPLCONFIGDIR")}
-        bench.run(dataset, "first run", _shipped("movielens"), environment=caches, once=True)
-        bench.run(dataset, "next run", _shipped("movielens"), environment=caches)
+        for who, checkout in bench.checkouts.items():
+            config = _shipped("movielens", checkout)
+            bench.warm_up(config, who=who)  # so that only the caches below are missing
+            caches = {name: mkdtemp(dir=bench.scratch) for name in ("NUMBA_CACHE_DIR", "MPLCONFIGDIR")}
+            bench.run(dataset, "first run", config, who=who, environment=caches, once=True)
+            bench.run(dataset, "next run", config, who=who, environment=caches)
 
 
 def whole(bench: Bench) -> None:
     """Eight measures, ten values of k and top-50, against every peer. A stage's time is for one measure."""
     for dataset in bench.among("ml-100k", "ml-1m", "jester-3"):
-        config = _shipped("movielens") if dataset == "ml-100k" else bench.config(dataset, "paper")
-        _warm_up(bench, config)
-        bench.run(dataset, "whole job", config)
+        for who, checkout in bench.checkouts.items():
+            config = (
+                _shipped("movielens", checkout) if dataset == "ml-100k" else bench.config(dataset, "paper")
+            )
+            bench.warm_up(config, who=who)
+            bench.run(dataset, "whole job", config, who=who)
         bench.call(dataset, OURS, "engine.stages", source=bench.source(dataset))
         for peer, adapter in _ADAPTERS.items():
             most_users = _SURPRISE_USERS.get(dataset) if peer == SURPRISE else None
             bench.call(dataset, peer, "peers.whole_job", adapter=adapter, most_users=most_users)
+
+
+def users(bench: Bench) -> None:
+    """The same job, user-based."""
+    for dataset in bench.among("ml-100k"):
+        config = bench.config(dataset, "users", predictor={"user_based": True})
+        bench.warm_up(config)
+        bench.run(dataset, "whole job", config)
+        bench.call(dataset, HAND_DRIVEN, "peers.whole_job", adapter="lenskit_knn.HandDrivenUserKnn")
+
+
+def sparse(bench: Bench) -> None:
+    """Cosine with k = 100 on clicks: a fit with 20 items for every user, and one user's list."""
+    for dataset in bench.among(*_CLICKS, "movietweetings"):
+        same: dict[str, Any] = {"task": "fit and lists", "k": job.SPARSE_K}
+        bench.call(dataset, OURS, "lists.ours", name="cosine", **same)
+        bench.call(dataset, SIMILARIPY, "lists.peer", job="similaripy_knn", **same)
+        bench.call(dataset, job.IMPLICIT, "lists.peer", job="implicit_knn", **same)
+
+
+def serving(bench: Bench) -> None:
+    """Asking a fitted model."""
+    for dataset in bench.among(*_CLICKS):
+        bench.call(dataset, OURS, "lists.our_one_user")
+        bench.call(dataset, job.IMPLICIT, "lists.implicit_one_user")
+    for dataset in bench.among("ml-100k", "ml-1m"):
+        bench.call(dataset, OURS, "api.serving")
+        bench.call(dataset, HAND_DRIVEN, "peers.serving", adapter=_ADAPTERS[HAND_DRIVEN])
+
+
+def imports(bench: Bench) -> None:
+    """The memory of a measured process before it is given data."""
+    for dataset in bench.among("gowalla"):
+        bench.call(dataset, OURS, "lists.imports", ours=True)
+        bench.call(dataset, "NumPy, SciPy and pandas", "lists.imports", ours=False)
+
+
+def study(bench: Bench) -> None:
+    """Five measures at five values of k on clicks, as whole commands."""
+    for dataset in bench.among(*_CLICKS):
+        ranking = {"k": list(job.STUDY_KS), "n": job.SPARSE_N}
+        config = bench.config(dataset, "study", measures=list(job.STUDY_MEASURES), ranking=ranking)
+        bench.warm_up(config)
+        bench.run(dataset, "study", config)
+        files = f"{dataset}-train.npz", f"{dataset}-test.npz"
+        bench.command(dataset, "study", *files, who=SIMILARIPY, module="benchmarks.peers.similaripy_study")
+
+
+def growth(bench: Bench) -> None:
+    """IPSS lists for everyone, as users and items grow tenfold."""
+    bench.call("synthetic", OURS, "lists.growth")
+
+
+def models(bench: Bench) -> None:
+    """Learned models: a fit with 20 items for every user."""
+    for dataset in bench.among("ml-1m"):
+        bench.call(dataset, OURS, "lists.ours", task="EASE", name="ease", l2=500)
+        bench.call(dataset, job.IRSPACK, "lists.peer", task="EASE", job="irspack_ease", l2=500)
+    for dataset in bench.among("ml-1m", "gowalla"):
+        same: dict[str, Any] = {"task": "ALS", "factors": 64, "iterations": 15}
+        bench.call(dataset, OURS, "lists.ours", name="als", **same)
+        bench.call(dataset, job.IMPLICIT, "lists.peer", job="implicit_als", **same)
 
 
 def similarity(bench: Bench) -> None:
@@ -74,23 +132,10 @@ def similarity(bench: Bench) -> None:
         bench.call(dataset, LENSKIT, "peers.lenskit_similarity")
 
 
-def cores(bench: Bench) -> None:
-    """One core against two."""
-    for dataset in bench.among("ml-1m"):
-        config = bench.config(dataset, "paper")
-        _warm_up(bench, config)
-        bench.run(dataset, "one core", config, "--jobs", "1")
-        bench.run(dataset, "two cores", config, "--jobs", "2")
-
-
-def plugin(bench: Bench) -> None:
-    """IPSS from a user's file against the built-in one."""
-    copy = Path(__file__).with_name("ipss_copy.py")
-    for dataset in bench.among("ml-100k", "ml-1m"):
-        for task, measure in ("built-in", "ipss"), ("copy", f"{copy}:ipss_copy"):
-            config = bench.config(dataset, task, measures=[measure])
-            _warm_up(bench, config)
-            bench.run(dataset, task, config)
+def forms(bench: Bench) -> None:
+    """One measure in each form that a user can write, from loaded ratings to errors."""
+    for dataset in bench.among("ml-100k", "ml-1m", "jester-3"):
+        bench.call(dataset, OURS, "engine.forms", source=bench.source(dataset))
 
 
 def reading(bench: Bench) -> None:
@@ -100,63 +145,79 @@ def reading(bench: Bench) -> None:
         bench.call(dataset, "pandas", "reading.with_pandas")
 
 
-def serving(bench: Bench) -> None:
-    """Asking a fitted model."""
-    for dataset in bench.among("ml-100k", "ml-1m"):
-        bench.call(dataset, OURS, "api.serving")
-        for peer in LENSKIT, HAND_DRIVEN:
-            bench.call(dataset, peer, "peers.serving", adapter=_ADAPTERS[peer])
-
-
 def studies(bench: Bench) -> None:
-    """Significance, the audit, cold start and tuning."""
+    """One core, the exports, the audit, cold start and tuning."""
     for dataset in bench.among("ml-100k"):
-        _warm_up(bench, _shipped("movielens"))
-        bench.run(dataset, "run", _shipped("movielens"))
-        bench.call(dataset, OURS, "engine.statistics", config=_shipped("movielens"))
-        bench.command(
-            dataset, "audit", "audit", _shipped("movielens"), "--out", "audit", "--fresh", once=True
+        config = _shipped("movielens")
+        bench.warm_up(config)
+        bench.run(dataset, "run", config)
+        bench.run(dataset, "run on one core", config, "--jobs", "1")
+        bench.run(
+            dataset,
+            "run with every export",
+            config,
+            "--set",
+            "save=[folds, predictions, lists, per_user]",
+            once=True,
         )
+        bench.command(dataset, "audit", "audit", config, "--out", "audit", "--fresh", once=True)
         bench.run(dataset, "cold start", _shipped("cold-start"))
-        bench.run(dataset, "tuning", _shipped("best"))
+        bench.run(dataset, "tuning", _shipped("best"), once=True)
 
 
 def scale(bench: Bench) -> None:
     """IPSS on one holdout of up to 25 million ratings, against LensKit's fit and top-N."""
-    _warm_up(bench, _ipss_config(bench, "ml-100k"))
+    bench.warm_up(_ipss_config(bench, "ml-100k"))
     for dataset in bench.among("ml-100k", "ml-1m", *_LARGE_SETS):
         bench.run(dataset, "run", _ipss_config(bench, dataset))
         bench.run(dataset, "run without top-N", _ipss_config(bench, dataset, top_n=False))
-        users = _LENSKIT_RANKED_USERS[dataset]
+        sampled = _LENSKIT_RANKED_USERS[dataset]
         bench.call(
-            dataset, HAND_DRIVEN, "peers.fit_and_rank", adapter=_ADAPTERS[HAND_DRIVEN], most_users=users
+            dataset, HAND_DRIVEN, "peers.fit_and_rank", adapter=_ADAPTERS[HAND_DRIVEN], most_users=sampled
         )
 
 
 def commands(bench: Bench) -> None:
-    """Each command and API call on each data set. `scale` times `run` on the two largest."""
-    for dataset in bench.among(*_SMALL_SETS, *_LARGE_SETS):
+    """Each command and API call on each data set. `scale` times `run` on the largest."""
+    for dataset in bench.among(*_SMALL_SETS, _LARGE_SETS[-1]):
         source, pairs = bench.source(dataset), bench.scratch / f"{dataset}-pairs.csv"
         user, item = pairs.read_text().splitlines()[1].split(",")
+        named = "--measure", "cosine" if dataset in _CLICKS else "ipss"
         asked = {
-            "describe": [source],
-            "recommend": [source, "--user", user, "--measure", "ipss"],
-            "similar": [source, "--item", item, "--measure", "ipss"],
-            "predict": [source, "--pairs", str(pairs), "--measure", "ipss"],
+            "describe": ["describe", source],
+            "recommend": ["recommend", source, "--user", user, *named],
+            "similar": ["similar", source, "--item", item, *named],
         }
+        if dataset not in _CLICKS:
+            asked["predict"] = ["predict", source, "--pairs", str(pairs), *named]
         if dataset in _SMALL_SETS:
-            config = _ipss_config(bench, dataset)
-            _warm_up(bench, config)
-            bench.run(dataset, "run", config)
+            config = bench.config(dataset, "one", split=job.HOLDOUT, measures=named[1])
             folder = bench.results_of(config)
-            asked |= {"plot": [folder], "report": [folder], "check": [folder, folder]}
-        for command, words in asked.items():
-            # The first data set's repeats leave the compiled code on disk for the rest.
-            bench.command(dataset, command, command, *words, once=dataset != _SMALL_SETS[0])
-        bench.call(dataset, OURS, "api.calls", source=source)
+            run = ["run", config, "--out", folder, "--fresh"]
+            asked |= {"run, user-based": [*run, "--set", "predictor.user_based=true"], "run": run}
+            asked |= {
+                "plot": ["plot", folder],
+                "report": ["report", folder],
+                "check": ["check", folder, folder],
+            }
+            for name in {"recommend", "predict"} & asked.keys():
+                asked[f"{name}, choosing the model"] = asked[name][:-2]
+        for task, words in sorted(asked.items(), key=lambda pair: not pair[0].startswith("run")):
+            # The first data set of each kind leaves the compiled code on disk for the rest.
+            if (
+                dataset in (_SMALL_SETS[0], _CLICKS[0])
+                and "choosing" not in task
+                or dataset == _SMALL_SETS[0]
+            ):
+                bench.untimed(*words)
+            bench.command(dataset, task, *words, once=True)
+        bench.call(dataset, OURS, "api.calls", source=source, measure=named[1])
 
 
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     section.__name__: section
-    for section in (startup, whole, similarity, cores, plugin, reading, serving, studies, scale, commands)
+    for section in (
+        *(startup, whole, users, sparse, imports, study, serving, growth, models),
+        *(similarity, forms, reading, studies, scale, commands),
+    )
 }

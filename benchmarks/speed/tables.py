@@ -11,11 +11,10 @@ from benchmarks.markdown import table
 from benchmarks.speed.log import Log, Measurement
 from benchmarks.speed.sections import SECTIONS
 from benchmarks.speed.targets import targets
-from benchmarks.speed.workload import OURS
-from ipss_bench.util.threads import available_cores
+from ipss_bench.util.resources import available_cores
 
-_PACKAGES = "ipss-bench", "lenskit", "scikit-surprise", "similaripy", "numba", "numpy", "pandas"
-_BY_DATASET = {"startup", "cores", "plugin", "studies", "commands"}
+_PACKAGES = "implicit", "irspack", "lenskit", "scikit-surprise", "similaripy", "numba", "numpy", "pandas"
+_BY_DATASET = {"studies", "commands"}
 
 
 def page(log: Log) -> str:
@@ -24,7 +23,6 @@ def page(log: Log) -> str:
         if rows := log.within(name):
             body = _by_dataset(rows) if name in _BY_DATASET else _by_contestant(rows)
             parts[f"Section `{name}`"] = f"{section.__doc__} Measured {_when(rows)}.\n\n{body}"
-    parts["Nanoseconds per co-rating"] = _corating_table(log)
     memory = psutil.virtual_memory().total / 2**30
     machine = f"{available_cores()} {platform.machine()} cores, {memory:.0f} GiB"
     versions = ", ".join(
@@ -71,18 +69,6 @@ def _by_dataset(rows: Sequence[Measurement]) -> str:
     return table(
         ["", *datasets], [[task, *(cell(found.get((task, name))) for name in datasets)] for task in tasks]
     )
-
-
-def _corating_table(log: Log) -> str:
-    whole_runs = [row for row in log.within("scale") if row.task in ("run without top-N", "fit")]
-    rows = [row for row in log.within("similarity") if row.task != "index"] + whole_runs
-    datasets, names = _distinct(rows, lambda row: row.dataset), _distinct(rows, lambda row: row[2:4])
-    costs = {row[1:4]: row.seconds * 1e9 / log.sizes[row.dataset].coratings for row in rows}
-    lines = [[*name, *(_number(costs.get((dataset, *name))) for dataset in datasets)] for name in names]
-    words = (
-        f"Wall time on all cores. A run of {OURS} includes start-up, reading, predictions and figures.\n\n"
-    )
-    return words + table(["contestant", "task", *datasets], lines)
 
 
 def _distinct(rows: Sequence[Measurement], key: Callable) -> list:

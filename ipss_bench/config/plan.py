@@ -110,9 +110,7 @@ class Plan:
         split = self.split()
         is_implicit = split.ratings.feedback == "implicit"
         plan = (
-            self
-            if is_implicit == self.is_implicit
-            else make_plan(self.source, self.overrides, is_implicit)
+            self if is_implicit == self.is_implicit else make_plan(self.source, self.overrides, is_implicit)
         )
         with _in_file(self.file):
             _check_outputs(plan)
@@ -175,7 +173,9 @@ def _named(source: Any) -> str:
 
 
 def make_plan(
-    source: str | os.PathLike[str] | Mapping[str, Any], overrides: Mapping[str, Any] | None = None, is_implicit: bool = False
+    source: str | os.PathLike[str] | Mapping[str, Any],
+    overrides: Mapping[str, Any] | None = None,
+    is_implicit: bool = False,
 ) -> Plan:
     file = None if isinstance(source, Mapping) else Path(source)
     settings = source if isinstance(source, Mapping) else read_config(Path(source))

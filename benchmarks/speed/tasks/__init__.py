@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from benchmarks.speed.workload import SERVED_USERS, split_of
@@ -38,10 +39,10 @@ def best_of(work: Callable[[], object]) -> float:
     return min(times)
 
 
-def served(recommend: Callable[[int], object], train: pd.DataFrame) -> Timing:
+def served(recommend: Callable[[int], object], users: np.ndarray, task: str) -> Timing:
     """The median over a seeded sample of users, each asked for once."""
-    users = sample(train["user"].unique(), SERVED_USERS, 0).tolist()
-    return Timing("one user's recommend", median(seconds_of(partial(recommend, user)) for user in users))
+    asked = sample(users, SERVED_USERS, 0).tolist()
+    return Timing(task, median(seconds_of(partial(recommend, user)) for user in asked))
 
 
 def folds(dataset: str) -> Iterator[Parts]:

@@ -16,25 +16,28 @@ def serving(dataset: str) -> Iterator[Timing]:
     train, test = holdout(dataset)
     model = ib.ItemKNN("centred_cosine", k=TOP_K, rule="mean_centred", score="prediction").fit(train)
     yield Timing("batch predict", best_of(partial(model.predict, test["user"], test["item"])))
-    yield served(partial(model.recommend, n=TOP_N), train)
+    yield served(partial(model.recommend, n=TOP_N), train["user"].unique(), "one user, with reasons")
 
 
-def calls(dataset: str, source: str) -> Iterator[Timing]:
-    _call_everything(
-        ib.load("synthetic"), pd.DataFrame({"user": [1], "item": [1]})
-    )  # loads the compiled code
+def calls(dataset: str, source: str, measure: str) -> Iterator[Timing]:
+    # Synthetic ratings first, to load the compiled code.
+    _call_everything(ib.load("synthetic"), pd.DataFrame({"user": [1], "item": [1]}), measure)
     start = perf_counter()
     ratings = ib.load(source)
     yield Timing("`load`", perf_counter() - start)
-    yield from _call_everything(ratings, pd.read_csv(f"{dataset}-pairs.csv", dtype=str))
+    yield from _call_everything(ratings, pd.read_csv(f"{dataset}-pairs.csv", dtype=str), measure)
 
 
-def _call_everything(ratings: ib.Ratings, pairs: pd.DataFrame) -> list[Timing]:
-    model, (user, item) = ib.ItemKNN("ipss", k=TOP_K), pairs.iloc[0]
+def _call_everything(ratings: ib.Ratings, pairs: pd.DataFrame, measure: str) -> list[Timing]:
+    model, (user, item) = ib.ItemKNN(measure), pairs.iloc[0]
     first_calls: dict[str, Callable[[], object]] = {
         "`ItemKNN.fit`": partial(model.fit, ratings),
         "first `.predict`": partial(model.predict, pairs["user"], pairs["item"]),
         "first `.recommend`": partial(model.recommend, user),
         "first `.similar`": partial(model.similar, item),
+        "`.save`": partial(model.save, "model.ipss"),
+        "`Recommender.load`": partial(ib.Recommender.load, "model.ipss"),
     }
+    if ratings.feedback == "implicit":
+        del first_calls["first `.predict`"]
     return [Timing(task, seconds_of(call)) for task, call in first_calls.items()]

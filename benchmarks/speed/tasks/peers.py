@@ -14,7 +14,7 @@ from benchmarks.peers import Peer
 from benchmarks.speed.tasks import Timing, best_of, folds, holdout, seconds_of, served
 from benchmarks.speed.workload import KS, MEASURE_COUNT, MOST_RANKED_USERS, TOP_K, TOP_N
 from ipss_bench.util.random import sample
-from ipss_bench.util.threads import available_cores
+from ipss_bench.util.resources import available_cores
 
 
 def _build(adapter: str, train: pd.DataFrame) -> Any:
@@ -94,4 +94,4 @@ def serving(dataset: str, adapter: str) -> Iterator[Timing]:
     peer = _build(adapter, train)
     peer.fit()
     yield Timing("batch predict", best_of(partial(peer.predict, test, [TOP_K])))
-    yield served(peer.recommender(TOP_K, TOP_N), train)
+    yield served(peer.recommender(TOP_K, TOP_N), train["user"].unique(), "one user")

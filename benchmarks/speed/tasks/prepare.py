@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow
 import pyarrow.csv
+from scipy import sparse
 
 import ipss_bench as ib
 from benchmarks.datasets import SYNTHETIC, by_position, origin_of, source_of
@@ -26,11 +27,18 @@ def prepare(dataset: str) -> Iterator[tuple[str, Size]]:
         ratings = ib.load(source)
 
     holdout = splits.holdout(ratings, HOLDOUT["fraction"], HOLDOUT["seed"])
-    for method, split in {"holdout": holdout, **_published(dataset, ratings)}.items():
+    found = {"holdout": holdout, **_published(dataset, ratings)}
+    for method, split in found.items():
         for fold in range(1, split.count + 1):
-            by_position(ratings).assign(is_test=split.tested_in == fold).to_parquet(
+            by_position(ratings).assign(is_test=split.is_test(fold)).to_parquet(
                 f"{dataset}-{method}-{fold}.parquet"
             )
+
+    # As clicks, for the contestants that take a matrix.
+    for name, part in zip(("train", "test"), found[split_of(dataset)["method"]].parts(1), strict=True):
+        shape = len(part.user_ids), len(part.item_ids)
+        clicks = sparse.csr_matrix((np.ones(len(part), np.float32), (part.user, part.item)), shape)
+        sparse.save_npz(f"{dataset}-{name}.npz", clicks, compressed=False)
 
     train, test = holdout.parts(1)
     rows = sample(np.arange(len(test)), PREDICTED_PAIRS, 0)
