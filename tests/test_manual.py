@@ -33,6 +33,9 @@ def test_tutorial(tmp_path):
     built_in, from_file = (pd.read_csv(results / name / "accuracy.csv") for name in ("mine", "my-ratings"))
     assert list(built_in.measure.unique()[:2]) == ["agreement caution=10", "agreement caution=100"]
     pd.testing.assert_frame_equal(built_in, from_file)
+    users, clicks = pd.read_csv(results / "users/accuracy.csv"), pd.read_csv(results / "clicks/ranking.csv")
+    assert (users.query("measure == 'habits'").coverage > 0.9).tolist() == [True] * 3
+    assert (clicks.groupby("measure").hit_rate.max()[["cosine", "rp3beta", "ease"]] > 0.1).all()
     assert "closeness" in set(pd.read_csv(results / "experiment" / "accuracy.csv").measure)
     assert all(
         (results / name).is_file() for name in ("mine/report.html", "mine/audit.png", "tuned/tuned.csv")
