@@ -73,10 +73,19 @@ class ModelSpec(Spec):
         estimate = getattr(self._unfitted(), "memory", lambda *sizes: 0)
         return estimate(len(ratings.user_ids), len(ratings.item_ids), len(ratings))
 
+    def cost(self, ratings: Ratings, listed: int = 0) -> float:
+        model, sizes = self._unfitted(), (len(ratings.user_ids), len(ratings.item_ids), len(ratings))
+        fit, scores = (getattr(model, name, lambda *sizes: 0)(*sizes) for name in ("cost", "score_cost"))
+        return fit + listed * scores
+
+    def restore(self, train: Training, threads: Threads, arrays: Mapping[str, np.ndarray]) -> Any:
+        model = self._unfitted(threads)
+        with self.explained():
+            model.restore(train, arrays)
+        return model
+
     def fit(self, train: Training, threads: Threads, cache: Cache | None = None) -> Any:
-        model = self._unfitted()
-        if any("threads" in inspect.get_annotations(kind) for kind in self.model.__mro__):
-            model.threads = threads
+        model = self._unfitted(threads)
         with self.explained():
             if cache is not None and hasattr(model, "fit_cached"):
                 model.fit_cached(train, cache)
@@ -106,12 +115,15 @@ class ModelSpec(Spec):
     def _is_ours(self) -> bool:
         return self.model.__module__.startswith("ipss_bench.")
 
-    def _unfitted(self) -> Any:
+    def _unfitted(self, threads: Threads | None = None) -> Any:
         for each in self._parameters():
             if each.default is each.empty and each.name in self.settings().keys() - dict(self.params).keys():
                 raise InputError(f"{self.model.__name__} needs a value for its setting '{each.name}'.")
         with self.explained():
-            return self.model(**dict(self.params))
+            model = self.model(**dict(self.params))
+        if threads and any("threads" in inspect.get_annotations(kind) for kind in self.model.__mro__):
+            model.threads = threads
+        return model
 
     def _parameters(self) -> list[inspect.Parameter]:
         return list(inspect.signature(self.model).parameters.values())

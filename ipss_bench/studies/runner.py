@@ -116,7 +116,9 @@ def run_info(plan: Plan, split: Split, command: str) -> dict[str, Any]:
             "name": plan.config.dataset.name or Path(plan.source_name.removesuffix(".gz")).stem,
             "feedback": ratings.feedback,
             "digest": (
-                ratings if plan.config.split.method == "temporal" else replace(ratings, time=None)
+                ratings
+                if plan.config.split.method in ("temporal", "leave_one_out")
+                else replace(ratings, time=None)
             ).digest(),
             "users": len(ratings.user_ids),
             "items": len(ratings.item_ids),
