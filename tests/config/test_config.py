@@ -33,7 +33,7 @@ def plan(tmp_path, monkeypatch):
         ("measure: cc", "unknown key 'measure'. Did you mean 'measures'?"),
         ("predictor: {neighbors: global}", "'predictor.neighbors'. Did you mean 'neighbours'?"),
         ("round: 1", "unknown key 'round'. Did you mean 'predictor.round'?"),
-        ("predictor: {k: 5}", "Did you mean 'k' or 'ranking.k'?"),
+        ("predictor: {k: 5}", "Did you mean 'k' or 'ranking.k' or 'report.k'?"),
         ("predictor: {rule: mean_centered}", "Did you mean 'mean_centred'?"),
         ("predictor: {round: none}", "not 'none'. To have none, write null."),
         ("predictor: global", "predictor: the value should hold keys, as in {neighbours: ...}"),
@@ -135,7 +135,7 @@ def test_labels_of_sweeps_and_repeats(plan):
         (
             ["split.seed=2", "split.method=holdout"],
             "split",
-            {"method": "holdout", "fraction": 0.2, "seed": 2},
+            {"method": "holdout", "fraction": 0.2, "seed": 2, "per_user": False, "repeats": 1},
         ),
         (["dataset.scale=[0,5]"], "dataset", {"name": "synthetic", "scale": (0, 5)}),
         (["dataset.path=a=b.csv", "dataset.separator=|"], "dataset", {"path": "a=b.csv", "separator": "|"}),
@@ -163,7 +163,7 @@ def test_paths_start_from_the_config_or_from_where_they_were_typed(plan):
     Path("study").mkdir()
     for path, users in ("study/r.csv", 6), ("r.csv", 7):
         Path(path).write_text("user,item,rating\n" + "".join(f"{user},1,{user}\n" for user in range(users)))
-    Path("study/m.py").write_text("from ipss_bench.model.measures.paper import cc as m")
+    Path("study/m.py").write_text("from ipss_bench.similarity.measures.paper import cc as m")
     Path("study/c.yaml").write_text("dataset: r.csv\nmeasures: m.py:m")
     assert len(make_plan("study/c.yaml").split().ratings) == 6
     assert len(make_plan("study/c.yaml", {"dataset": "r.csv"}).split().ratings) == 7

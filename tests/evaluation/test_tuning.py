@@ -59,9 +59,9 @@ def tuned(fold, test=None, measures="cc", **tune):
 def test_every_measure_gets_the_same_budget_and_one_test(fold, monkeypatch):
     calls = []
 
-    def evaluate(asked, on, *rest):
+    def evaluate(asked, on, *rest, **options):
         calls.extend((trial.spec.similarity.measure, len(on.train) == len(fold.train)) for trial in asked)
-        return trials.evaluate(asked, on, *rest)
+        return trials.evaluate(asked, on, *rest, **options)
 
     monkeypatch.setattr(tuner, "evaluate", evaluate)
     tuned(fold, measures=["cc", {"name": "wpcc", "h": [2, 20]}])

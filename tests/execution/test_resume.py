@@ -63,7 +63,11 @@ def run(monkeypatch):
 
 
 def written():
-    return {path.name: path.read_bytes() for path in Path("out").glob("*.csv")}
+    return {path.name: path.read_bytes() for path in Path("out").glob("*.csv") if path.stem != "timings"}
+
+
+def tables_of(results):
+    return {name: text for name, text in results.csv_files().items() if name != "timings.csv"}
 
 
 def tasks():
@@ -76,14 +80,14 @@ def replace_in(name, old, new):
 
 def test_a_rerun_computes_nothing_unless_fresh(run):
     assert (run(), run(), run(fresh=True), run()) == (TASKS, 0, TASKS, 0)
-    assert written() == ib.run("config.yaml").csv_files()
+    assert written() == tables_of(ib.run("config.yaml"))
 
 
 def test_adding_a_measure_computes_only_that_and_relabelling_nothing(run):
     run()
     more = {"measures": ["jmsd", {"name": "cc", "label": "plain"}, "wpcc"]}
     assert run(more) == 2
-    assert written() == ib.run("config.yaml", overrides=more).csv_files()
+    assert written() == tables_of(ib.run("config.yaml", overrides=more))
     assert run() == 0 and len(tasks()) == TASKS
 
 
@@ -108,7 +112,7 @@ def test_adding_a_measure_computes_only_that_and_relabelling_nothing(run):
 def test_a_changed_setting_recomputes_what_it_touches(run, key, value, changed):
     run()
     assert run({key: value}) == changed
-    assert written() == ib.run("config.yaml", overrides={key: value}).csv_files()
+    assert written() == tables_of(ib.run("config.yaml", overrides={key: value}))
 
 
 def test_one_changed_rating_recomputes_but_a_new_row_order_does_not(run):
@@ -194,7 +198,7 @@ def test_an_interrupted_run_resumes(run, stop):
     finished = len(tasks())
     assert 2 <= finished <= at_signal + 2
     assert run() == 96 - finished
-    assert written() == ib.run("config.yaml").csv_files()
+    assert written() == tables_of(ib.run("config.yaml"))
 
 
 def test_two_runs_into_one_folder_take_turns(caplog):
@@ -215,7 +219,7 @@ def test_two_runs_into_one_folder_take_turns(caplog):
         pool.submit(conduct, 1, dawdle).result()
         second.result()
     assert "Waiting for another run" in caplog.text
-    assert written() == results[2].csv_files() != results[1].csv_files()
+    assert written() == tables_of(results[2]) != tables_of(results[1])
     assert json.loads(Path("out/run.json").read_text())["config"]["split"]["seed"] == 2
 
 

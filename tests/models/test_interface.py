@@ -1,6 +1,7 @@
 """What every model promises, whichever way it answers."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,10 +10,9 @@ from ipss_bench.data.synthetic import synthetic
 from ipss_bench.data.training import Training
 from ipss_bench.errors import InputError
 from ipss_bench.models.base import Request
-from ipss_bench.models.bias import Bias
 from ipss_bench.models.knn.engine import Similarity
 from ipss_bench.models.knn.spec import KnnSpec
-from ipss_bench.models.popularity import Popularity
+from ipss_bench.models.lookup import find_model, model_names
 from ipss_bench.models.predictions import Pairs
 from ipss_bench.models.ranking import Candidates, top_items
 from ipss_bench.models.spec import ModelSpec
@@ -22,8 +22,7 @@ from ipss_bench.util.threads import Threads
 N = 7
 SPECS = {
     "knn": KnnSpec(Similarity(MEASURES["cosine"]).changed({})),
-    "bias": ModelSpec(Bias),
-    "popularity": ModelSpec(Popularity),
+    **{name: ModelSpec(find_model(name, Path())[1]) for name in model_names()},
 }
 
 
