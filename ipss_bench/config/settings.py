@@ -17,7 +17,7 @@ from ipss_bench.data.datasets.catalogue import DATASETS
 from ipss_bench.data.options import ReadOptions
 from ipss_bench.errors import nearest
 from ipss_bench.evaluation.settings import STEPS_OF_FIVE, ListProtocol, Tune
-from ipss_bench.models.knn.settings import Ks, Predictor, Scores
+from ipss_bench.models.knn.settings import K, Ks, Predictor, Scores
 from ipss_bench.similarity.measures import DEFAULT_MEASURES
 from ipss_bench.util.list_fields import Size, Sizes, as_list
 from ipss_bench.util.strict import Strict
@@ -119,7 +119,7 @@ class OwnSettings(Strict):
 
 
 class Report(Strict):
-    k: Size | Literal["all"] | None = None
+    k: K | None = None
     n: Size | None = None
     title: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
 

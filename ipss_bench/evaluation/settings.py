@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt, field_validator
 
 from ipss_bench.metrics import ERROR_METRICS, LIST_METRICS, METRICS
+from ipss_bench.models.knn.settings import k_size
 from ipss_bench.util.list_fields import Sizes, as_list
 from ipss_bench.util.strict import Strict
 
@@ -65,8 +66,7 @@ class Key(NamedTuple):
 
 def k_distance(one: Any, other: Any) -> float:
     """How far apart two values of k are. `all` is beyond every number, and a model has none."""
-    one, other = (10**18 if k == "all" else k or 0 for k in (one, other))
-    return abs(one - other)
+    return abs(k_size(one or 0) - k_size(other or 0))
 
 
 def nearest_size(sizes: Iterable[Any], wanted: Any) -> Any:

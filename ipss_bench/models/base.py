@@ -89,6 +89,10 @@ class Spec(ABC):
         """The bytes that one fit needs."""
 
     @abstractmethod
+    def cost(self, ratings: Ratings, listed: int = 0) -> float:
+        """Rough seconds of one core for a fit and this many users' lists, by formula."""
+
+    @abstractmethod
     def fit(self, train: Training, threads: Threads) -> Any:
         """The fitted `Model`."""
 

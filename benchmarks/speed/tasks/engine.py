@@ -51,7 +51,7 @@ def stages(dataset: str, source: str) -> Iterator[Timing]:
 def similarities(dataset: str, source: str) -> Iterator[Timing]:
     train, threads = _holdout(ib.load(source)).parts(1)[0], Threads()
     training = Training(train)
-    yield Timing("index", best_of(partial(Training, train)))
+    yield Timing("index", best_of(lambda: make_source(Training(train), MEASURES["cosine"], {}, threads)))
     for name in "cosine", "centred_cosine", "ipss":
         yield Timing(name, best_of(partial(_rows, training, MEASURES[name], threads)))
 
