@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ipss_bench.data.ratings import Ratings
     from ipss_bench.results.folder import Results
     from ipss_bench.similarity.measure import Measure
-    from ipss_bench.studies.runner import run
+    from ipss_bench.studies.run import run
 
 __version__ = "0.1.0"
 __all__ = ["BenchError", "InputError", "ItemKNN", "Measure", "Ratings", "Results", "load", "run"]
@@ -23,7 +23,7 @@ _HOMES = {
     "Ratings": "data.ratings",
     "Results": "results.folder",
     "load": "data.loading",
-    "run": "studies.runner",
+    "run": "studies.run",
 }
 
 

@@ -40,7 +40,7 @@ def run(
         from ipss_bench.execution.executor import Executor
         from ipss_bench.report.terminal import print_summary
         from ipss_bench.studies.audit.study import run_audit
-        from ipss_bench.studies.runner import run_in
+        from ipss_bench.studies.run import run_in
         from ipss_bench.util.log import note
         from ipss_bench.util.overrides import parse_overrides
 

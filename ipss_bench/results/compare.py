@@ -11,7 +11,7 @@ import pandas as pd
 
 from ipss_bench.errors import InputError, printable
 from ipss_bench.results.folder import read_table
-from ipss_bench.results.record import read_info
+from ipss_bench.results.record import read_info, runs_of
 from ipss_bench.results.schema import OTHER, TABLES, Schema
 from ipss_bench.util.atomic import file_digest
 
@@ -24,7 +24,10 @@ def tables_in(folder: Path) -> dict[str, Path]:
         raise InputError(f"{folder} is not a folder.")
     names = {path.name for path in folder.glob("*.csv")} - {"timings.csv"}
     with suppress(InputError):  # `check` needs no run.json
-        names |= {name for name in read_info(folder)["files"] if "/" in name and name.endswith(".csv")}
+        info = read_info(folder)
+        names |= {name for name in info["files"] if "/" in name and name.endswith(".csv")}
+        for run in (run["folder"] for run in runs_of(info) if (folder / run["folder"]).is_dir()):
+            names |= {f"{run}/{name}" for name in tables_in(folder / run)}
     return {name: folder / name for name in names if (folder / name).is_file()}
 
 
@@ -72,7 +75,7 @@ def _agree(found: Any, expected: Any) -> bool:
 def _compare(found: pd.DataFrame, expected: pd.DataFrame, schema: Schema) -> Iterator[str]:
     yield from (f"missing column {column}" for column in expected if column not in found)
     shared = [column for column in expected if column in found]
-    keys = [column for column in shared if column in schema.keys.split()]
+    keys = [column for column in shared if schema.is_key(column)]
     now, before = _named_rows(found, keys), _named_rows(expected, keys)
     yield from (f"{name}: missing row" for name in before if name not in now)
     yield from (f"{name}: extra row" for name in now if name not in before)

@@ -55,34 +55,42 @@ class Destination:
             _remove_version_1_tasks(self.folder / "cells")
         return info
 
-    def check(self, info: Info | None, names: Iterable[str]) -> Info:
+    def check(self, info: Info, names: Iterable[str]) -> Info:
         """Refuses a run whose files would replace what is not its own. Returns the earlier record."""
         earlier = read_info(self.folder) if os.path.lexists(self.folder / INFO_FILE) else {}
         if earlier and not self.force:
             if (other := earlier.get("config_file")) != self.owner:
                 whose = os.path.normpath(self.folder / other) if other else "a config given from Python"
                 raise InputError(f"{self.folder} holds the results of {whose}. {_OR_FORCE}")
-            if info and not _is_same_data(earlier, info):
+            if "vary" in earlier and "vary" not in info:
+                raise InputError(f"{self.folder} holds the results of a study over `vary`. {_OR_FORCE}")
+            if not _is_same_data(earlier, info):
                 source = _source(earlier)[0] or earlier["data"]["name"]
                 raise InputError(f"{self.folder} holds results on other data ({source}). {_OR_FORCE}")
         _require_ours(self.folder, names, earlier, self.force, ", or choose another folder with --out")
         return earlier
 
 
+def check_folder(
+    folder: Path, config_file: Path | None, force: bool, info: Info, command: str = "run"
+) -> Destination:
+    """Refuses a coming run, whose record is `info`, that could not write its files. Changes nothing."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Move it away, or choose another folder with --out.")
+    destination = Destination(folder, _path_from(folder, config_file) if config_file else None, force)
+    if not any(folder.glob(f".{'?' * 32}{PARTIAL}")):  # one that is being written must settle first
+        destination.check(info, _expected_files(info, command))
+    return destination
+
+
 @contextmanager
 def claimed(
-    folder: Path, config_file: Path | None, force: bool, info: Info | None = None, command: str = "run"
+    folder: Path, config_file: Path | None, force: bool, info: Info, command: str = "run"
 ) -> Iterator[Destination]:
-    """The folder, held against other runs. Given the coming run's `info`, it refuses before the work."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Give --out a folder.")
-    destination = Destination(folder, _path_from(folder, config_file) if config_file else None, force)
-    names = [f"{TASKS}/{_LOCK}", *(_expected_files(info, command) if info else ())]
-    # Before anything is made in a folder that may not be ours. One that is being written must settle first.
-    if not any(folder.glob(f".{'?' * 32}{PARTIAL}")):
-        destination.check(info, names)
+    """The folder, held against other runs."""
+    destination = check_folder(folder, config_file, force, info, command)
     with _held(folder):
-        destination.check(info, names)
+        destination.check(info, _expected_files(info, command))
         yield destination
 
 
@@ -137,11 +145,13 @@ def _require_ours(
 
 def _expected_files(info: Info, command: str) -> Iterator[str]:
     """The files that a run is sure to write. `publish` checks any others, and no finished task is lost."""
+    if "vary" in info:
+        yield "summary.csv"
+        return
+    yield f"{TASKS}/a task"
     config = info["config"]
     drawn, tables = [], ["baselines", "significance"]
-    if "vary" in info:
-        tables = ["summary"]
-    elif config.get("cold_start"):
+    if config.get("cold_start"):
         drawn, tables = ["cold-start"], ["cold-start-significance"]
     elif config.get("tune"):
         drawn = ["tuned"]
@@ -151,8 +161,9 @@ def _expected_files(info: Info, command: str) -> Iterator[str]:
         drawn += ["ranking"] * bool(config.get("ranking")) + ["audit"] * (command == "audit")
         scores = sorted((config.get("ranking") or {}).get("score") or (), key="prediction".__ne__)
         yield from (f"ranking-{score.replace('_', '-')}.{kind}" for score in scores[1:] for kind in _FIGURES)
-    tables += ["claims"] * bool(info.get("paper") and "vary" not in info)
-    for export in () if "vary" in info else config.get("save") or ():
+    if info.get("paper"):
+        tables += ["claims", "audit-claims", "audit-variants"] if command == "audit" else ["claims"]
+    for export in config.get("save") or ():
         tables += ["folds/1-train", "folds/1-test"] if export == "folds" else [export.replace("_", "-")]
     yield from (f"{name}.csv" for name in drawn + tables)
     yield from (f"{name}.{kind}" for name in drawn for kind in _FIGURES)
@@ -165,6 +176,8 @@ def _source(info: Info) -> tuple[Any, ...]:
 
 def _is_same_data(earlier: Info, info: Info) -> bool:
     """A file may be edited or filtered between runs. Data given from Python has only its digest."""
+    if "vary" in earlier or earlier["data"].get("digest") in info["data"].get("digests", ()):
+        return True  # each of a study's runs has a folder of its own
     has_name = not re.fullmatch(r"an? \w+", str(_source(info)[0]))
     is_same_content = earlier["data"].get("digest") == info["data"].get("digest")
     return is_same_content or (has_name and _source(earlier) == _source(info))

@@ -10,7 +10,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from ipss_bench.errors import InputError
-from ipss_bench.results.record import INFO_FILE, is_unchanged, read_info
+from ipss_bench.results.record import INFO_FILE, is_unchanged, read_info, runs_of, tables_digest
 from ipss_bench.results.schema import OTHER, TABLES
 from ipss_bench.util.spreadsheet import csv_text, map_text, unguard
 
@@ -45,10 +45,14 @@ class Results:
     tables: dict[str, pd.DataFrame] = field(repr=False)
     info: dict[str, Any] = field(repr=False)
     folder: Path | None = None
+    runs: tuple[Results, ...] = field(
+        default=(), repr=False
+    )  # a `vary` study's, as `info["vary"]` lists them
 
     accuracy = _table("accuracy")
     ranking = _table("ranking")
     significance = _table("significance")
+    summary = _table("summary")
     tuned = _table("tuned")
 
     @classmethod
@@ -68,7 +72,14 @@ class Results:
                     )
         if not any(map(len, tables.values())):
             raise InputError(f"{folder} holds no result tables. {_RERUN}")
-        return cls(tables, info, folder)
+        runs = tuple(cls.read(folder / run["folder"]) for run in runs_of(info))
+        for run, listed in zip(runs, runs_of(info), strict=True):
+            if listed.get("digest") not in (None, tables_digest(run.info)):
+                raise InputError(
+                    f"{run.folder} has been run again since the study's summary was written. "
+                    "Run the study again: finished tasks are reused."
+                )
+        return cls(tables, info, folder, runs)
 
     def plot(self, metric: str, **options: Any) -> Figure:
         """A Matplotlib figure of one metric. The options are `measures`, `title` and `width`."""

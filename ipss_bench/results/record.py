@@ -1,5 +1,6 @@
 """`run.json`: what was run, and which files in the folder we wrote."""
 
+import hashlib
 import json
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,8 @@ def read_info(folder: Path) -> dict[str, Any]:
             raise InputError(f"{path} has no '{absent[0]}', so it is damaged or not ours. {remedy}")
         if info["format_version"] == 1:
             _upgrade(info)
+        if not all(is_inside(run["folder"]) for run in runs_of(info)):
+            raise ValueError
         return info | {"files": _files(folder, info)}
     except InputError:
         raise
@@ -46,6 +49,18 @@ def is_unchanged(folder: Path, name: str, info: dict[str, Any]) -> bool:
     """Whether the file is one that we wrote, and is still as we wrote it."""
     files = info.get("files", {})
     return name in files and (folder / name).is_file() and files[name] in (None, file_digest(folder / name))
+
+
+def tables_digest(info: dict[str, Any]) -> str:
+    """Stands for all of a run's numbers, in the record of the study that it is part of."""
+    files = sorted(info.get("files", {}).items())
+    tables = [file for file in files if file[0].endswith(".csv") and file[0] != "timings.csv"]
+    return hashlib.sha256(json.dumps(tables).encode()).hexdigest()
+
+
+def runs_of(info: dict[str, Any]) -> list[dict[str, Any]]:
+    """The `folder`, `settings` and `digest` of each run of a `vary` study."""
+    return info["vary"]["runs"] if "vary" in info else []
 
 
 def _upgrade(info: dict[str, Any]) -> None:

@@ -15,7 +15,7 @@ DIGITS = 4  # the decimals that tables show, and that ranks rest on
 
 _METRIC_GROUPS = {"ERRORS": ERROR_METRICS, "LISTS": LIST_METRICS}
 _TEXT = {
-    *("measure", "against", "metric", "score", "group", "side", "choice", "user", "item"),
+    *("measure", "against", "metric", "score", "group", "side", "choice", "user", "item", "dataset"),
     *("claim", "id", "kind", "verdict", "nearest", "variant", "settings"),
 }
 _TEST = "difference ci_low ci_high p_value p_holm"
@@ -32,8 +32,12 @@ class Schema(NamedTuple):
         names = (name for word in self.names.split() for name in _METRIC_GROUPS.get(word, [word]))
         return [name for name in names if name in metrics or name not in METRICS]
 
+    def is_key(self, column: str) -> bool:
+        is_varied = self is TABLES["summary"] and column not in self.columns()
+        return is_varied or column in self.keys.split()
+
     def is_text(self, column: str) -> bool:
-        return column in _TEXT or (column == "value" and column in self.keys.split())
+        return column in _TEXT or (column == "value" and self.is_key(column))
 
     def problem(self, table: pd.DataFrame) -> str | None:
         """What keeps a table that was cut short or edited from being read."""

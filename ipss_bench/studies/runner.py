@@ -1,10 +1,10 @@
-"""Runs an experiment from its config to its result folder."""
+"""One run, from its plan to its result folder."""
 
 import json
 import os
 import platform
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
 from importlib.metadata import version
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ipss_bench import __version__
-from ipss_bench.config.plan import Plan, make_plan
+from ipss_bench.config.plan import Plan
 from ipss_bench.data.splits import Split
 from ipss_bench.errors import InputError
 from ipss_bench.execution.executor import Executor
@@ -27,34 +27,6 @@ from ipss_bench.studies.cold_start import cold_start
 from ipss_bench.studies.comparison import Findings, compare
 
 Study = Callable[[Plan, Split, Executor, Claims | None], Findings]
-
-
-def run(
-    config: str | os.PathLike[str] | Mapping[str, Any],
-    out: str | os.PathLike[str] | None = None,
-    *,
-    overrides: Mapping[str, Any] | None = None,
-    jobs: int | None = None,
-    force: bool = False,
-    fresh: bool = False,
-    scheduler: str | None = None,
-) -> Results:
-    """Runs a config, given as a file or a dict. Files are written only if `out` names a folder.
-
-    The keywords are those of `ipss-bench run`; `overrides` maps dotted keys to values, as `--set` does.
-    """
-    return run_in(config, out, overrides, Executor(None, jobs, fresh, scheduler), force)
-
-
-def run_in(
-    config: str | os.PathLike[str] | Mapping[str, Any],
-    out: str | os.PathLike[str] | None,
-    overrides: Mapping[str, Any] | None,
-    executor: Executor,
-    force: bool,
-    draw: Draw = draw_here,
-) -> Results:
-    return run_plan(make_plan(config, overrides), out, executor, force, draw)
 
 
 def run_plan(

@@ -69,7 +69,10 @@ def test_a_run_json_of_the_users_own_is_refused_even_with_force(text):
 
 
 def test_a_file_that_appears_during_the_work_is_refused_too():
-    with claimed(OUT, CONFIG, True) as destination, pytest.raises(InputError, match="accuracy.png would"):
+    with (
+        claimed(OUT, CONFIG, True, found().info) as destination,
+        pytest.raises(InputError, match="accuracy.png would"),
+    ):
         (OUT / "accuracy.png").write_text("mine")
         destination.publish(found(), FIGURES)
     assert not (OUT / "accuracy.csv").exists()
