@@ -31,7 +31,7 @@ benchmark: .venv-peers/ready
 	$(PEERS)/python -m benchmarks.speed $(SECTIONS)
 
 benchmark-accuracy: .venv-peers/ready
-	$(PEERS)/python -m benchmarks.accuracy
+	$(PEERS)/python -m benchmarks.accuracy $(SECTIONS)
 
 .venv/product: pyproject.toml
 	$(PYTHON) -m venv .venv
