@@ -1,1 +1,1 @@
-"""ipss-bench against the peers in accuracy, each tuned by one search with one budget on the same ratings."""
+"""Our models against the peers themselves, all run by `ipss_bench.run` on the same ratings."""

@@ -1,0 +1,217 @@
+"""The peers as models. Each imports its library when it is fitted, and names the settings to be tuned."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from benchmarks.datasets import by_position
+from ipss_bench.data.training import Training
+from ipss_bench.models.ranking import Candidates
+
+
+def _clicks(train: Training, at_least: float = -np.inf) -> sparse.csr_matrix:
+    matrix = sparse.csr_matrix(train.matrix, copy=True)
+    matrix.data = (matrix.data >= at_least).astype(np.float32)
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def _in_user_order(users: np.ndarray, items: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
+    """The pairs as the kNN peers take them, and the order that undoes the sorting."""
+    order = np.argsort(users, kind="stable")
+    return pd.DataFrame({"user": users[order], "item": items[order]}), np.argsort(order)
+
+
+@dataclass
+class Myfm:
+    """Bayesian SVD++ in both directions: each user and item is its id and its row of who rated what."""
+
+    rank: int = 10
+    samples: int = 200
+
+    def fit(self, train: Training) -> None:
+        from myfm import MyFMRegressor
+
+        def features(rated: sparse.csr_matrix) -> sparse.csr_matrix:
+            lengths = np.sqrt(np.maximum(rated.getnnz(axis=1), 1))
+            return sparse.hstack([sparse.eye(len(lengths)), sparse.diags(1 / lengths) @ rated]).tocsr()
+
+        rated, ratings = _clicks(train), train.ratings
+        self._features = features(rated), features(rated.T.tocsr())
+        self._model = MyFMRegressor(self.rank).fit(
+            None,
+            ratings.value,
+            X_rel=self._blocks(ratings.user, ratings.item),
+            n_iter=self.samples,
+            n_kept_samples=self.samples - 5,
+            group_shapes=[*rated.shape, *rated.shape[::-1]],
+            callback=lambda *_: (False, None),
+        )
+
+    def predict(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        return self._model.predict(None, self._blocks(users, items))
+
+    def _blocks(self, *positions: np.ndarray) -> list[Any]:
+        from myfm import RelationBlock
+
+        return [RelationBlock(*block) for block in zip(positions, self._features, strict=True)]
+
+
+@dataclass
+class IrspackEase:
+    reg: float = 400
+    at_least: float = 0  # lower ratings are left out of its input
+
+    search = {"reg": (25, 50, 100, 200, 300, 400, 600, 800, 1200, 1600, 3200)}
+
+    def fit(self, train: Training) -> None:
+        from irspack import DenseSLIMRecommender
+
+        self._model = DenseSLIMRecommender(_clicks(train, self.at_least or -np.inf), self.reg).learn()
+
+    def scores(self, users: np.ndarray) -> np.ndarray:
+        return self._model.get_score(users)
+
+
+@dataclass
+class ImplicitAls:
+    factors: int = 64
+    regularization: float = 30
+    alpha: float = 2
+    iterations: int = 15
+
+    search = {
+        "regularization": (0.01, 3, 6, 10, 14, 20, 30, 50, 100),
+        "alpha": (1, 2, 4, 11, 31, 101),
+        "factors": (16, 32, 64, 128),
+    }
+
+    def fit(self, train: Training) -> None:
+        from implicit.cpu.als import AlternatingLeastSquares
+        from threadpoolctl import threadpool_limits
+
+        with threadpool_limits(1, "blas"):  # as implicit asks, since it has threads of its own
+            model = AlternatingLeastSquares(**vars(self), random_state=0)
+            model.fit(_clicks(train), show_progress=False)
+        self._model = model
+
+    def scores(self, users: np.ndarray) -> np.ndarray:
+        return self._model.user_factors[users] @ self._model.item_factors.T
+
+
+@dataclass
+class SurpriseSvd:
+    reg_all: float = 0.1
+    lr_all: float = 0.01
+    n_epochs: int = 40
+    n_factors: int = 100
+
+    search = {
+        "reg_all": (0.02, 0.05, 0.08, 0.1, 0.15),
+        "lr_all": (0.005, 0.01, 0.02),
+        "n_epochs": (20, 40, 80),
+        "n_factors": (50, 100, 200),
+    }
+
+    def fit(self, train: Training) -> None:
+        from surprise import SVD
+
+        from benchmarks.peers.surprise_knn import Surprise
+
+        self._model = SVD(**vars(self), random_state=0).fit(Surprise(by_position(train.ratings)).data)
+
+    def predict(self, users: np.ndarray, items: np.ndarray) -> list[float]:
+        return [self._model.predict(*pair).est for pair in zip(users.tolist(), items.tolist(), strict=True)]
+
+
+@dataclass
+class SurpriseKnnBaseline:
+    similarity: tuple[str, int] = "pearson_baseline", 100  # and its shrinkage
+    k: int = 40
+    min_k: int = 1
+    reg_i: float = 10
+    reg_u: float = 15
+    min_support: int = 1
+
+    search = {
+        # One axis, so that no candidate is spent on the shrinkage of a measure that ignores it.
+        "similarity": (
+            *((name, 0) for name in ("cosine", "msd", "pearson")),
+            *(("pearson_baseline", size) for size in (25, 100, 400, 1600, 6400)),
+        ),
+        "k": (10, 20, 30, 40, 80, 160),
+        "min_k": (1, 3, 6, 12),
+        "reg_i": (3, 10, 30),
+        "reg_u": (2, 5, 15, 40),
+        "min_support": (1, 5, 20),
+    }
+
+    def fit(self, train: Training) -> None:
+        from benchmarks.peers.surprise_knn import Surprise
+
+        peer, biases = Surprise(by_position(train.ratings)), {"reg_i": self.reg_i, "reg_u": self.reg_u}
+        self._peer: Surprise | None = peer
+        name, shrinkage = self.similarity
+        try:
+            peer.fit("KNNBaseline", biases, name=name, shrinkage=shrinkage, min_support=self.min_support)
+        except ZeroDivisionError:  # its cosine, where all the co-raters gave an item 0
+            self._peer = None
+
+    def predict(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        if self._peer is None:
+            return np.full(len(users), np.nan)
+        self._peer.model.min_k = self.min_k
+        pairs, order = _in_user_order(users, items)
+        return self._peer.predict(pairs, [self.k])[0][order]
+
+
+@dataclass
+class _LensKitKnn:
+    max_nbrs: int = 20
+    min_nbrs: int = 1
+    min_sim: float = 1e-6
+    save_nbrs: int | None = None
+
+    feedback = "explicit"
+
+    def fit(self, train: Training) -> None:
+        from benchmarks.peers.lenskit_knn import HandDrivenLensKit
+
+        settings: dict[str, Any] = {key: getattr(self, key) for key in ("min_nbrs", "min_sim", "save_nbrs")}
+        self._peer = HandDrivenLensKit(by_position(train.ratings), feedback=self.feedback, **settings)
+        self._peer.fit()
+
+
+@dataclass
+class LensKitRatings(_LensKitKnn):
+    damping: float = 5  # of the bias model that it falls back on
+
+    search = {
+        "max_nbrs": (10, 15, 20, 30, 40, 80, 160),
+        "min_nbrs": (1, 2, 3, 5, 8, 12),
+        "damping": (0, 2, 5, 15),
+        "min_sim": (1e-6, 0.01, 0.03, 0.1),
+        "save_nbrs": (50, 200, 1000, None),
+    }
+
+    def predict(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        pairs, order = _in_user_order(users, items)
+        scores = self._peer.predict(pairs, [self.max_nbrs])[0]
+        return np.where(np.isnan(scores), self._peer.biases(pairs, self.damping), scores)[order]
+
+
+class LensKitLists(_LensKitKnn):
+    feedback = "implicit"
+    search = {
+        "save_nbrs": (5, 10, 20, 40, 80, 160, 320, 1000, None),
+        "max_nbrs": (3, 5, 10, 20, 40, 80, 160, 320),
+        "min_nbrs": (1, 2, 3),
+        "min_sim": (1e-6, 0.1, 0.2, 0.3),
+    }
+
+    def top(self, candidates: Candidates, n: int) -> tuple[np.ndarray, np.ndarray]:
+        items = self._peer.recommend(candidates.users, self.max_nbrs, n)
+        return items, np.broadcast_to(-np.arange(n), items.shape)

@@ -1,0 +1,90 @@
+"""Time and peak memory of the learned models beside their peers, each in a process of its own."""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import ipss_bench as ib
+from benchmarks.accuracy import peers
+from benchmarks.accuracy.default import DefaultLists
+from benchmarks.accuracy.sections import MYFM_RANKS, SEED, TEST_FRACTION
+from benchmarks.datasets import ROOT, source_of
+from benchmarks.speed.process import measure
+from ipss_bench.data import splits
+from ipss_bench.data.synthetic import synthetic
+from ipss_bench.data.training import Training
+from ipss_bench.models.als import Als
+from ipss_bench.models.ease import Ease
+from ipss_bench.models.graph_filter import GraphFilter
+from ipss_bench.models.kriging import Kriging
+from ipss_bench.models.ranking import Candidates, top_items
+from ipss_bench.util.threads import Threads
+
+_WEIGHTS, _SECONDS = Path("weights.json"), Path("seconds.json")  # in the jobs' working folder
+# From the data set's name to the model. One that ranks is timed for its fit and every user's list.
+_MODELS: dict[str, Callable[[str], Any]] = {
+    "myfm": lambda dataset: peers.Myfm(MYFM_RANKS.get(dataset, 10)),
+    "kriging, choosing its weights": lambda _: Kriging(),
+    "kriging, given its weights": lambda _: Kriging(weights=json.loads(_WEIGHTS.read_text())),
+    "irspack EASE": lambda _: peers.IrspackEase(400),
+    "ease": lambda _: Ease(l2=400),
+    "implicit ALS": lambda _: peers.ImplicitAls(64, 30, 2, 15),
+    "als": lambda _: Als(factors=64, l2=30, alpha=1, iterations=15, feedback="implicit"),
+    "graph_filter": lambda _: GraphFilter(),
+    "Recommender()": lambda _: DefaultLists(),
+}
+# Whole commands, on all the data set's ratings.
+_COMMANDS = {"ipss-bench recommend": ["--user", "1"], "ipss-bench predict": ["--user", "1", "--item", "1"]}
+JOBS = {
+    "ml-100k": [*_MODELS][:3],
+    "ml-1m": [*_MODELS][:7] + [*_COMMANDS],
+    "gowalla": [*_MODELS][5:],
+}
+
+
+def timed(dataset: str) -> pd.DataFrame:
+    rows, source = [], source_of(dataset)
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        for job in JOBS.get(dataset, _MODELS):
+            if job in _COMMANDS:
+                arguments = ["ipss_bench", job.split()[1], source, *_COMMANDS[job]]
+            else:
+                arguments = [__name__, job, dataset]
+            done = measure([sys.executable, "-m", *arguments], folder, {"PYTHONPATH": str(ROOT)})
+            if done.failure:
+                raise ib.BenchError(f"{job} failed on {dataset}: {done.failure}")
+            seconds = done.seconds if job in _COMMANDS else json.loads((folder / _SECONDS).read_text())
+            rows.append({"job": job, "seconds": f"{seconds:.2f}", "peak MiB": f"{done.peak_mib:.0f}"})
+    return pd.DataFrame(rows)
+
+
+def _seconds(model: Any, train: Training) -> float:
+    start = time.perf_counter()
+    model.fit(train)
+    if hasattr(model, "scores") or hasattr(model, "top"):
+        top_items(model, Candidates(train, np.arange(train.user_count)), 20, Threads())
+    return time.perf_counter() - start
+
+
+def _work(job: str, dataset: str) -> None:
+    ratings = ib.load(source_of(dataset))
+    split = (
+        splits.published(ratings) if dataset == "gowalla" else splits.holdout(ratings, TEST_FRACTION, SEED)
+    )
+    _seconds(_MODELS[job](dataset), Training(synthetic(100, 80, 2000)))  # imports, and loads compiled code
+    model = _MODELS[job](dataset)
+    _SECONDS.write_text(json.dumps(_seconds(model, Training(split.parts(1)[0]))))
+    if isinstance(model, Kriging):
+        _WEIGHTS.write_text(json.dumps(model.chosen_weights))
+
+
+if __name__ == "__main__":
+    _work(*sys.argv[1:])
