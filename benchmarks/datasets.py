@@ -23,6 +23,10 @@ _AS_FOUND = {
     "ml-1m": "ml-1m-rebuilt.csv.gz",
     "filmtrust": "filmtrust.txt",
     "movietweetings": "movietweetings.dat",
+    "douban": "douban-train.csv.gz",
+    "douban-test": "douban-test.csv.gz",
+    "flixster": "flixster-train.csv.gz",
+    "flixster-test": "flixster-test.csv.gz",
 }
 
 

@@ -18,6 +18,7 @@ from benchmarks.accuracy.sections import MYFM_RANKS, SEED, TEST_FRACTION
 from benchmarks.datasets import ROOT, source_of
 from benchmarks.speed.process import measure
 from ipss_bench.data import splits
+from ipss_bench.data.datasets.download import data_folder
 from ipss_bench.data.synthetic import synthetic
 from ipss_bench.data.training import Training
 from ipss_bench.models.als import Als
@@ -51,6 +52,7 @@ JOBS = {
 
 def timed(dataset: str) -> pd.DataFrame:
     rows, source = [], source_of(dataset)
+    environment = {"PYTHONPATH": str(ROOT), "IPSS_BENCH_DATA": str(data_folder().resolve())}
     with TemporaryDirectory() as name:
         folder = Path(name)
         for job in JOBS.get(dataset, _MODELS):
@@ -58,7 +60,7 @@ def timed(dataset: str) -> pd.DataFrame:
                 arguments = ["ipss_bench", job.split()[1], source, *_COMMANDS[job]]
             else:
                 arguments = [__name__, job, dataset]
-            done = measure([sys.executable, "-m", *arguments], folder, {"PYTHONPATH": str(ROOT)})
+            done = measure([sys.executable, "-m", *arguments], folder, environment)
             if done.failure:
                 raise ib.BenchError(f"{job} failed on {dataset}: {done.failure}")
             seconds = done.seconds if job in _COMMANDS else json.loads((folder / _SECONDS).read_text())

@@ -10,12 +10,13 @@ from scipy.sparse import csr_array
 from ipss_bench.data.bias import USER_DAMPING
 from ipss_bench.data.training import Training
 from ipss_bench.models.algebra.products import dots, padded, rows_of, times, with_values
-from ipss_bench.models.algebra.solvers import conjugate_gradients, parallel_blas, random_columns
+from ipss_bench.models.algebra.ridge import solve_rows
+from ipss_bench.models.algebra.solvers import parallel_blas, random_columns
 from ipss_bench.models.learned import Learned, Penalty
 from ipss_bench.models.predictions import fallbacks
 
 _STEPS = 3  # of conjugate gradients in each half of an iteration, which starts from the last one's answer
-_EXACT_STEPS, _TOLERANCE = 100, 1e-4
+_EXACT_STEPS = 100
 
 
 @dataclass(eq=False, kw_only=True)
@@ -89,6 +90,10 @@ class Als(Learned):
         self._alpha = 0.4 * sparsity**0.5 if self.alpha is None else self.alpha
         self._l2 = self.l2 or (30 if self._clicks else 12)
 
+    def restore(self, train: Training, arrays: dict[str, np.ndarray]) -> None:
+        super().restore(train, arrays)
+        self._arrays = {key: padded(factors) for key, factors in self._arrays.items()}
+
     def _learn(self, cache: dict) -> dict[str, np.ndarray]:
         train = self._train
         by_user = self._problem(train.matrix, train.users["bias"])
@@ -126,18 +131,8 @@ class Als(Learned):
         self, weights: csr_array, targets: np.ndarray, other: np.ndarray, own: np.ndarray, steps: int
     ) -> None:
         """Moves each row of `own` towards the solution of its normal equations."""
-        rows, threads = rows_of(weights), self.threads
-        shared = np.float32(self._l2) * np.eye(other.shape[1], dtype=np.float32)
-        if self._clicks:  # every pair counts once, clicked or not
-            shared += other.T @ other
-
-        def apply(factors: np.ndarray) -> np.ndarray:
-            fitted = dots(factors, rows, other, weights.indices, threads)
-            product = times(with_values(weights, fitted * weights.data), other, threads)
-            product += factors @ shared if self._clicks else factors * shared[0, 0]
-            return product
-
-        conjugate_gradients(apply, targets, own, steps, _TOLERANCE)
+        unrated = other.T @ other if self._clicks else other[:0]  # every pair counts once, clicked or not
+        solve_rows(weights, unrated, self._l2, other, targets, own, steps, self.threads)
 
     def _scores(self, user_factors: np.ndarray, biases: np.ndarray) -> np.ndarray:
         with parallel_blas(self.threads):

@@ -58,13 +58,12 @@ def test_blas_has_the_jobs_cores_and_then_its_old_limit_when_tasks_overlap():
     assert limits() == before
 
 
-def test_conjugate_gradients_solve_each_row_and_say_whether_they_converged():
-    matrix, targets = positive_definite(30), rng.normal(size=(4, 30)).astype(np.float32)
-    targets[2] = 0
-    solution = np.zeros_like(targets)
-    assert not conjugate_gradients(lambda rows: rows @ matrix, targets, solution, 1, 1e-5)
-    assert conjugate_gradients(lambda rows: rows @ matrix, targets, solution, 50, 1e-5, matrix.diagonal())
-    np.testing.assert_allclose(solution @ matrix, targets, atol=1e-3)
+def test_conjugate_gradients_say_whether_they_converged():
+    matrix, target = positive_definite(30), rng.normal(size=30).astype(np.float32)
+    solution = np.zeros_like(target)
+    assert not conjugate_gradients(matrix.dot, target, solution, matrix.diagonal(), 1e-5, 1)
+    assert conjugate_gradients(matrix.dot, target, solution, matrix.diagonal(), 1e-5, 50)
+    np.testing.assert_allclose(matrix @ solution, target, atol=1e-3)
 
 
 def test_leading_eigenvectors_and_no_more_than_the_matrix_has():

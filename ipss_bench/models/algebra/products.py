@@ -35,7 +35,7 @@ def padded(dense: np.ndarray) -> np.ndarray:
 
 def times(sparse: csr_array, dense: np.ndarray, threads: Threads) -> np.ndarray:
     """`sparse @ dense`."""
-    (start, column, value), dense = _parts(sparse), _single(dense)
+    (start, column, value), dense = csr_parts(sparse), _single(dense)
     out = aligned_zeros((sparse.shape[0], dense.shape[1]), np.float32)
     threads.spread(
         lambda rows: _times(start[rows.start :], column, value, dense, out[rows]),
@@ -46,7 +46,7 @@ def times(sparse: csr_array, dense: np.ndarray, threads: Threads) -> np.ndarray:
 
 def dense_product(left: csr_array, right: csr_array, threads: Threads) -> np.ndarray:
     """`left @ right` of two sparse matrices, as a dense array."""
-    (start, column, value), right_parts = _parts(left), _parts(right)
+    (start, column, value), right_parts = csr_parts(left), csr_parts(right)
     out = aligned_zeros((left.shape[0], right.shape[1]), np.float32)
     threads.spread(
         lambda rows: _dense_product(start[rows.start :], column, value, *right_parts, out[rows]),
@@ -78,7 +78,7 @@ def _positions(values: np.ndarray) -> np.ndarray:
     return np.require(values, np.int32, ("C", "W")).view(np.uint32)
 
 
-def _parts(sparse: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def csr_parts(sparse: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return _positions(sparse.indptr), _positions(sparse.indices), _single(sparse.data)
 
 

@@ -42,43 +42,33 @@ def invert(matrix: np.ndarray, threads: Threads) -> None:
 
 def conjugate_gradients(
     apply: Callable[[np.ndarray], np.ndarray],
-    targets: np.ndarray,
+    target: np.ndarray,
     solution: np.ndarray,
+    diagonal: np.ndarray,
+    tolerance: float,
     steps: int,
-    tolerance: float = 0,
-    diagonal: np.ndarray | None = None,
 ) -> bool:
-    """Improves `solution` in place until `apply(solution)` is `targets`, and says whether it got there.
+    """Improves `solution` in place until `apply(solution)` is `target`, and says whether it got there.
 
-    Each row is a symmetric positive definite system of its own. `diagonal` preconditions them, and
-    `tolerance` is relative to the target's length.
+    The system is symmetric and positive definite, and its `diagonal` preconditions it.
     """
-
-    def scaled(values: np.ndarray) -> np.ndarray:
-        return values if diagonal is None else values / diagonal
-
-    def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
-        return np.divide(above, below, out=np.zeros_like(above), where=(error > goal) & (below > 0))[
-            ..., None
-        ]
-
-    goal = tolerance**2 * np.vecdot(targets, scaled(targets))
-    residual = targets - apply(solution)
-    direction = scaled(residual).copy()
-    error = np.vecdot(residual, direction)
+    goal = tolerance**2 * (target @ (target / diagonal))
+    residual = target - apply(solution)
+    direction = residual / diagonal
+    error = residual @ direction
     for _ in range(steps):
-        if np.all(error <= goal):
+        if not error > goal:
             break
         change = apply(direction)
-        length = ratio(error, np.vecdot(direction, change))
+        length = error / (direction @ change)
         solution += length * direction
         change *= length
         residual -= change
-        steepest = scaled(residual)
-        previous, error = error, np.vecdot(residual, steepest)
-        direction *= ratio(error, previous)
+        steepest = np.divide(residual, diagonal, out=change)
+        previous, error = error, residual @ steepest
+        direction *= error / previous
         direction += steepest
-    return bool(np.all(error <= goal))
+    return bool(error <= goal)
 
 
 def eigen(symmetric: np.ndarray, rank: int | None = None) -> tuple[np.ndarray, np.ndarray]:

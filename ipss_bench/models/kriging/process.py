@@ -80,7 +80,7 @@ class Process:
             return standard + deviations * self.pulled_back(self.observed, fitted)
 
         standard, diagonal = start / deviations, 1 + deviations**2 * self._curvature
-        if not conjugate_gradients(apply, deviations * evidence, standard, MOST_STEPS, tolerance, diagonal):
+        if not conjugate_gradients(apply, deviations * evidence, standard, diagonal, tolerance, MOST_STEPS):
             raise BenchError(
                 f"kriging's solver did not converge in {MOST_STEPS:,} steps. Give it smaller `weights`, or "
                 "use als."
