@@ -8,6 +8,7 @@ from pydantic import Field
 from scipy.sparse import csr_array
 
 from ipss_bench.data.training import Training
+from ipss_bench.jit.simd import LANES
 from ipss_bench.models.algebra.products import dense_product, scaled, times, with_values
 from ipss_bench.models.algebra.solvers import leading_eigen, parallel_blas
 from ipss_bench.models.learned import Share
@@ -76,20 +77,25 @@ class GraphFilter(Linear):
         return dict(zip(self._axes, cache[key], strict=True))
 
     def _product(self, profiles: csr_array, transposed: bool = False) -> np.ndarray:
-        threads, vectors = self.threads, self._arrays["eigenvectors"]
-        largest = float(self._arrays["eigenvalues"].max(initial=0)) or 1
-        # Each profile is a column here, so that one walk over the graph serves them all.
+        scores = self._low_pass(profiles, transposed)
+        for first in range(0, len(scores), LANES):
+            scores[first : first + LANES] += self._walk(profiles[first : first + LANES]).T
+        return scores
+
+    def _low_pass(self, profiles: csr_array, transposed: bool) -> np.ndarray:
+        vectors, after = self._arrays["eigenvectors"], self._root_degree ** (-1 if transposed else 1)
+        spectrum = times(scaled(profiles, columns=self.low_pass / after), vectors, self.threads)
+        with parallel_blas(self.threads):
+            scores = spectrum @ vectors.T
+        scores *= after
+        return scores
+
+    def _walk(self, profiles: csr_array) -> np.ndarray:
+        """The polynomial's part, with a column for each profile, so that one walk serves them all."""
+        threads, largest = self.threads, float(self._arrays["eigenvalues"].max(initial=0)) or 1
         at_users = dense_product(self._by_user, profiles.T.tocsr() / largest, threads)
         if self.sharpening:
             further = times(self._by_user, times(self._by_item, at_users, threads), threads)
             further *= self.sharpening / largest
             at_users -= further
-        scores = times(self._by_item, at_users, threads)
-        if self.low_pass:
-            after = self._root_degree ** (-1 if transposed else 1)
-            spectrum = times(scaled(profiles, columns=self.low_pass / after), vectors, threads)
-            with parallel_blas(threads):
-                smooth = vectors @ spectrum.T
-            smooth *= after[:, None]
-            scores += smooth
-        return scores.T
+        return times(self._by_item, at_users, threads)

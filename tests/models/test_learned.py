@@ -184,16 +184,17 @@ def test_the_graph_filter_is_its_dense_formula(exponent, sharpening, low_pass):
     np.testing.assert_allclose(answers(fitted(model, train), train), expected, atol=1e-4)
 
 
+@pytest.mark.parametrize("factors", [3, 70])
 @pytest.mark.parametrize("feedback", [None, "implicit"])
-def test_als_ends_where_its_loss_is_flat(feedback, train):
-    model = fitted(Als(factors=3, l2=2, alpha=4, iterations=200, feedback=feedback), train)
+def test_als_ends_where_its_loss_is_flat(feedback, factors, train):
+    model = fitted(Als(factors=factors, l2=2, alpha=4, iterations=200, feedback=feedback), train)
     users, items = model.arrays().values()
     ratings = train.matrix.toarray()
     rated = ratings != 0
     residuals = ratings - train.mean - train.users["bias"][:, None] - train.items["bias"]
     weights, targets = (1 + 4 * rated, rated) if feedback else (rated, residuals / train.ratings.value.std())
     errors = weights * (targets - users @ items.T)
-    assert np.linalg.matrix_rank(items) == 3
+    assert 3 <= np.linalg.matrix_rank(items) <= factors
     np.testing.assert_allclose(errors @ items, 2 * users, atol=0.02)
     np.testing.assert_allclose(errors.T @ users, 2 * items, atol=0.02)
 

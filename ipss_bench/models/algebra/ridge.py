@@ -66,9 +66,16 @@ def _apply(system: tuple, row: int, vector: np.ndarray, out: np.ndarray) -> None
         for place in range(len(shared)):
             sums = multiply_add(load(shared[place], strip), vector[place], sums)
         store(out, strip, sums)
-    for place in range(start[row], start[row + 1]):
-        feature = features[column[place]]
-        _combine(out, out, weight[place] * _dot(feature, vector), feature)
+    if len(out) == LANES:  # the sums can stay in registers
+        sums, lanes = load(out, 0), load(vector, 0)
+        for place in range(start[row], start[row + 1]):
+            loaded = load(features, column[place])
+            sums = multiply_add(loaded, weight[place] * total(multiply(loaded, lanes)), sums)
+        store(out, 0, sums)
+    else:
+        for place in range(start[row], start[row + 1]):
+            feature = features[column[place]]
+            _combine(out, out, weight[place] * _dot(feature, vector), feature)
 
 
 @helper

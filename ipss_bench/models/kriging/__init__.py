@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array
 
-from ipss_bench.data.bias import fit_biases
+from ipss_bench.data.bias import BiasModel
 from ipss_bench.data.training import Training, unsigned
 from ipss_bench.models.algebra.products import dots, with_values
 from ipss_bench.models.kriging import features
@@ -140,10 +140,8 @@ def _start(users: int, items: int) -> np.ndarray:
 
 def _residuals(observed: Observed) -> tuple[csr_array, csr_array]:
     """From the bias model, by user and by item."""
-    users, items, values = unsigned(observed.users), unsigned(observed.items), observed.values.astype(float)
-    counts = observed.user_counts.astype(np.int64), observed.item_counts.astype(np.int64)
-    user_bias, item_bias = fit_biases(users, items, values, 0.0, *counts)[:2]
-    values -= user_bias[users] + item_bias[items]
+    positions = unsigned(observed.users), unsigned(observed.items)
+    values = BiasModel(*positions, observed.values.astype(float), observed.by_user.shape).residuals()
     return with_values(observed.by_user, values), observed.transposed_with(values)
 
 
