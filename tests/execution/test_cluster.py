@@ -12,6 +12,7 @@ import pytest
 import ipss_bench as ib
 from ipss_bench.execution.tasks import TaskStore
 from tests.conftest import missing
+from tests.studies.test_vary import ratings
 
 MINE = """
 import helpers
@@ -28,7 +29,40 @@ def finish(sums, pair):
 mine = Measure(terms, finish, {"fail": 0})
 """
 HELPERS = "WIDTH = 2\ndef nearness(x, y):\n    return 1 / (WIDTH + abs(x - y))\n"
+FORMS = """
+import numpy as np
+import helpers
+from ipss_bench import Measure
+
+def prepare(train):
+    return {"weight": 1 / (helpers.WIDTH + np.diff(train.matrix.indptr))}
+
+prepared = Measure(
+    lambda r: (r.data.weight[r.user.index],), lambda sums, pair: sums[0] + 1, prepare=prepare, all_pairs=True
+)
+vectors = Measure.from_vectors(lambda x, y, pair: helpers.nearness(x.max(), y.mean()))
+matrix = Measure.from_matrix(lambda train, params: train.matrix.T @ train.matrix / helpers.WIDTH)
+
+class Means:
+    def __init__(self, damping=1):
+        self.damping = damping + helpers.WIDTH
+
+    def fit(self, train):
+        self.means = np.ravel(train.matrix.sum(0)) / (np.diff(train.matrix.tocsc().indptr) + self.damping)
+
+    def predict(self, users, items):
+        return self.means[items]
+
+    def scores(self, users):
+        return np.tile(self.means, (len(users), 1))
+"""
 CONFIG = {"dataset": "synthetic", "split": {"folds": 3}, "measures": ["cc", "ipss"]}
+
+pytestmark = pytest.mark.cluster
+
+
+def numbers(results):
+    return {name: content for name, content in results.csv_files().items() if name != "timings.csv"}
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +126,22 @@ def test_results_equal_the_local_ones_though_a_worker_is_killed(client, mine, tm
     monkeypatch.setattr(TaskStore, "save", save_and_kill)
     ib.run(config, tmp_path / "out", scheduler=client.scheduler.address)
     assert unfinished[0] > 0
-    assert {path.name: path.read_bytes() for path in tmp_path.glob("out/*.csv")} == ib.run(config).csv_files()
+    assert numbers(ib.Results.read(tmp_path / "out")) == numbers(ib.run(config))
+
+
+def test_a_study_of_every_form_of_measure_and_a_model_class_on_both_sides(client, tmp_path):
+    (tmp_path / "forms.py").write_text(FORMS)
+    (tmp_path / "helpers.py").write_text(HELPERS)
+    config = {
+        "dataset": ratings(0),
+        "split": "holdout",
+        "measures": [f"{tmp_path}/forms.py:{name}" for name in ("prepared", "vectors", "matrix")],
+        "models": [{"name": f"{tmp_path}/forms.py:Means", "damping": 5}, "ease"],
+        "vary": {"predictor.user_based": [False, True]},
+    }
+    there, here = ib.run(config, scheduler=client.scheduler.address, fresh=True), ib.run(config)
+    assert list(map(numbers, [there, *there.runs])) == list(map(numbers, [here, *here.runs]))
+    assert numbers(there.runs[0]) != numbers(there.runs[1])
 
 
 def test_ratings_are_sent_once_and_tuning_travels_too(client, adapter, monkeypatch):
@@ -103,9 +152,7 @@ def test_ratings_are_sent_once_and_tuning_travels_too(client, adapter, monkeypat
         return submit(self, function, *arguments, **options)
 
     monkeypatch.setattr(adapter.Client, "submit", measured)
-    assert (
-        ib.run(config, scheduler=client.scheduler.address, jobs=2).csv_files() == ib.run(config).csv_files()
-    )
+    assert numbers(ib.run(config, scheduler=client.scheduler.address, jobs=2)) == numbers(ib.run(config))
     assert sum(size > len(pickle.dumps(ib.load("synthetic").value)) for size in sizes) == 1
 
 
