@@ -10,6 +10,8 @@ from ipss_bench.results.record import FORMAT_VERSION, INFO_FILE
 from ipss_bench.util.atomic import write_files
 
 AWKWARD = ("<b>", "a_b & 50%", "$x", "$x$", "_leading", "[red]", "相似度", "=1+1", "NA", "007", "\\input{x}")
+SWEEP = {5: 0.9, 10: 0.8, 40: 0.7, "all": 0.72}
+IMPLICIT = (("cosine", 0.8, 0.1), ("rp3", 0.9, 0.2))
 
 
 def table(columns, rows):
@@ -72,7 +74,15 @@ def made_up(labels=("cc", "jmsd", "ipss"), ks=(5, 10, 20), ns=(5, 10), **info):
         "labels": list(labels),
         "against": labels[-1],
         "headline": {"k": 10, "n": 10},
-        "data": {"name": "toy", "users": 30, "items": 20, "ratings": 300, "scale": [1, 5], "synthetic": True},
+        "data": {
+            "name": "toy",
+            "digest": "0",
+            "users": 30,
+            "items": 20,
+            "ratings": 300,
+            "scale": [1, 5],
+            "synthetic": True,
+        },
         "paper": None,
         "versions": {"ipss-bench": "0.1.0"},
     }
@@ -115,6 +125,55 @@ def cold_start():
     ]
     base = made_up(("cc", "ipss"), verdict="Nothing helps a new item much.")
     return with_tables(base, cold_start=table("side kept measure mae rmse coverage recall", rows))
+
+
+def with_models():
+    """`own` has k = 40 alone, `ease` only lists and `svd` only errors. The others end with k = all."""
+    base = made_up(("cc", "own", "ease", "svd", "ipss"))
+    sweep = [(m, 1, k, v + shift) for m, shift in (("cc", 0.1), ("ipss", 0)) for k, v in SWEEP.items()]
+    errors = [(*key, v, v + 0.2, 1.0) for *key, v in [*sweep, ("own", 1, 40, 0.75), ("svd", 1, None, 0.78)]]
+    lists = [("cc", 1, "prediction", 10, 10, 0.1), ("ipss", 1, "prediction", 10, 10, 0.2)]
+    lists += [("cc", 1, "weighted_sum", 10, 10, 0.3), ("ipss", 1, "weighted_sum", 10, 10, 0.5)]
+    tests = [("rmse", "own", 40, 0.05), ("rmse", "svd", 10, -0.02), ("rmse", "svd", 40, 0.08)]
+    return with_tables(
+        base,
+        accuracy=table("measure fold k mae rmse coverage", errors),
+        ranking=table("measure fold score k n ndcg", [*lists, ("ease", 1, None, None, 10, 0.4)]),
+        baselines=base.tables["baselines"],
+        significance=table("metric measure k difference", tests).assign(against="ipss", p_holm=0.001),
+    )
+
+
+def implicit():
+    """Lists alone, judged by a metric that falls as they improve and by one that rises."""
+    base = made_up(("cosine", "rp3"))
+    rows = [(m, 1, "similarity_sum", k, 10, g, v + k / 1e3) for m, g, v in IMPLICIT for k in (10, 100)]
+    base.info["data"] |= {"feedback": "implicit", "name": "clicks"}
+    return with_tables(
+        base,
+        ranking=table("measure fold score k n gini map", rows),
+        baselines=table("measure fold n gini map", [("popularity", 1, 10, 0.99, 0.15)]),
+    )
+
+
+def varied(names=("a", "b", "c"), fractions=(0.2, 0.8), labels=("cc", "jmsd", "ipss")):
+    """A study. Errors grow with the fraction, and on the first data set the measures come in reverse."""
+    runs, listed = [], []
+    for name, fraction in product(names, fractions):
+        run = made_up(labels[::-1] if name == names[0] else labels, against=labels[-1])
+        run.info.update(
+            labels=list(labels), data=run.info["data"] | {"name": name, "digest": name, "synthetic": False}
+        )
+        if name == names[0]:
+            del run.tables["significance"]
+        run.info["config"]["dataset"] = {"path": f"data/{name}.csv"}
+        for rows in (run.accuracy, run.tables["baselines"]):
+            rows[["mae", "rmse"]] += fraction
+        settings = {"dataset": f"data/{name}.csv"} if len(names) > 1 else {}
+        listed.append({"settings": settings | ({"split.fraction": fraction} if len(fractions) > 1 else {})})
+        runs.append(run)
+    vary = {"keys": list(listed[0]["settings"]), "runs": listed}
+    return Results({}, runs[0].info | {"vary": vary, "data": {"name": ", ".join(names)}}, None, tuple(runs))
 
 
 def save(results, folder):

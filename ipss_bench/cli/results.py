@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ipss_bench.errors import BenchError
+from ipss_bench.errors import BenchError, InputError
 
 if TYPE_CHECKING:
     from ipss_bench.results.folder import Results
@@ -26,11 +26,48 @@ def _write_from(folder: Path, make_files: Callable[[Results], dict[str, bytes]])
 
 
 @commands.command()
-def plot(folder: Folder) -> None:
-    """Redraw the figures of a result folder from its CSVs."""
-    from ipss_bench.report.figures import draw_figures
+def plot(
+    folder: Folder,
+    metric: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Draw this metric alone, as NAME.png and .pdf.")
+    ] = None,
+    measures: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B", help="Draw only these; `bias` and `popularity` are the baselines."),
+    ] = None,
+    title: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="In place of the data set's name.")
+    ] = None,
+    width: Annotated[
+        float | None, typer.Option(metavar="INCHES", help="Default: 7.2, or 3.4 for one axes.")
+    ] = None,
+    score: Annotated[
+        str | None, typer.Option(metavar="NAME", help="With --metric: lists by this score.")
+    ] = None,
+    by: Annotated[str | None, typer.Option(metavar="k|n", help="With --metric: the horizontal axis.")] = None,
+    ranks: Annotated[
+        bool, typer.Option("--ranks", help="With --metric: a study's critical-difference diagram.")
+    ] = False,
+) -> None:
+    """Redraw the figures of a result folder from its CSVs, or draw one metric."""
+    from ipss_bench.report import figures
 
-    _write_from(folder, draw_figures)
+    if not metric and (score or by or ranks):
+        raise InputError("--score, --by and --ranks need --metric.")
+
+    def drawn(results: Results) -> dict[str, bytes]:
+        labels = results.info["labels"]  # one may hold a comma
+        chosen = measures and [
+            part.strip() for text in measures for part in ([text] if text in labels else text.split(","))
+        ]
+        if not metric:
+            return figures.draw_figures(results, chosen, title=title, width=width)
+        figure = figures.plot(
+            results, metric, measures=chosen, title=title, width=width, score=score, by=by, ranks=ranks
+        )
+        return figures.figure_files(metric.lower() + "-ranks" * ranks, figure)
+
+    _write_from(folder, drawn)
 
 
 @commands.command()

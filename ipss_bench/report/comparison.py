@@ -1,12 +1,10 @@
 """One metric's fold means by measure and setting. Every figure, table and conclusion is made from these."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import compress
 from math import inf, nan
-from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -14,16 +12,15 @@ import pandas as pd
 
 from ipss_bench.metrics import METRICS
 from ipss_bench.report.names import metric_title, setting_text
+from ipss_bench.report.rows import Rows, at_setting, fold_means, plain_rows, settings_index
 from ipss_bench.results.folder import Results
 from ipss_bench.results.schema import ALL, AS_CONFIGURED, BASELINES, DIGITS
 
 LEVEL = 0.05
 COVERAGE = "coverage"  # says how often a fallback was needed, so it has no winner and no baseline
+_LEADING = ("rmse", "ndcg")
 _BASELINE_TABLES = {"popularity": "baselines-popularity", "cold-start": "cold-start"}
 _TEST_TABLES = {"popularity": "", "cold-start": "cold-start-significance"}
-
-# A table as plain rows, which are far quicker than a DataFrame at this size. A row omits its empty cells.
-Rows = Sequence[dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -67,7 +64,9 @@ class Comparison:
         if not self.tests:
             return self.values * nan
         index, measures = self.values.index, self.values.columns
-        tested, p_holm = (_means(self.tests, column, index, measures) for column in ("difference", "p_holm"))
+        tested, p_holm = (
+            fold_means(self.tests, column, index, measures) for column in ("difference", "p_holm")
+        )
         shown = self.values.sub(self.values.get(self.tests[0]["against"], nan), axis=0).to_numpy()
         signs = -np.sign(METRICS[self.metric].loss(tested)) * (p_holm < LEVEL)
         return pd.DataFrame(np.where(abs(tested - shown) < 10.0**-DIGITS, signs, nan), index, measures)
@@ -78,14 +77,14 @@ def compare(results: Results, table: str, *by: str, **fixed: Any) -> dict[str, C
     names = (table, _BASELINE_TABLES.get(table, "baselines"), _TEST_TABLES.get(table, "significance"))
     sizes = {key: inf if size == ALL else size for key, size in results.info["headline"].items()}
     fixed |= {key: size for key, size in sizes.items() if key not in (*by, *fixed)}
-    rows, baselines, tests = (_rows(results.tables.get(name)) for name in names)
-    rows, baselines = _nearest(rows, fixed), _nearest(baselines, fixed)
+    rows, baselines, tests = (plain_rows(results.tables.get(name)) for name in names)
+    rows, baselines = at_setting(rows, fixed), at_setting(baselines, fixed)
     if table == names[1]:
         rows = [row for row in rows if not _is_baseline(row)]
     own = {row["measure"]: {key: row[key] for key in fixed if key in row} for row in rows}
     tests = [test for test in tests if _is_of(test, own)]
     fixed, labels = _common_setting(own, fixed)
-    index, measures = _settings(rows, by), list(own)
+    index, measures = settings_index(rows, by), list(own)
     return {
         metric: replace(
             _comparison(results, metric, metric, rows, baselines, index, measures),
@@ -102,8 +101,8 @@ def _comparison(
     results: Results, metric: str, column: str, rows: Rows, baselines: Rows, index: pd.Index, measures: list
 ) -> Comparison:
     model = BASELINES[METRICS[metric].kind]
-    values = pd.DataFrame(_means(rows, column, index, measures), index, measures)
-    baseline = _means(() if metric == COVERAGE else baselines, column, index, [model])[:, 0]
+    values = pd.DataFrame(fold_means(rows, column, index, measures), index, measures)
+    baseline = fold_means(() if metric == COVERAGE else baselines, column, index, [model])[:, 0]
     return Comparison(metric, metric_title(results, metric), values, pd.Series(baseline, index, name=model))
 
 
@@ -140,6 +139,14 @@ def sources(results: Results, *others: str) -> dict[str, tuple[str, dict[str, An
     return {name: source for name, source in found.items() if len(results.tables.get(source[0], ()))}
 
 
+def leading(results: Results, metrics: Iterable[str]) -> list[str]:
+    """Of each kind of these metrics, the one that sentences speak of."""
+    aim, metrics = (results.info["config"].get("tune") or {}).get("aim"), list(metrics)
+    preferred = [metric for metric in (aim, *_LEADING, *metrics) if metric in metrics]
+    kinds = dict.fromkeys(METRICS[metric].kind for metric in metrics)
+    return [next(metric for metric in preferred if METRICS[metric].kind == kind) for kind in kinds]
+
+
 def swept(rows: pd.DataFrame) -> list[str]:
     """Which of k and N some measure has several values of."""
     return [key for key in "kn" if key in rows and rows.groupby("measure")[key].nunique().max() > 1]
@@ -147,7 +154,7 @@ def swept(rows: pd.DataFrame) -> list[str]:
 
 def audit_comparisons(results: Results, column: str = "result") -> dict[str, Comparison]:
     """The audit's `result` or `rank` by variant, the config as written first."""
-    audit = sorted(_rows(results.tables["audit"]), key=lambda row: row["choice"] != AS_CONFIGURED)
+    audit = sorted(plain_rows(results.tables["audit"]), key=lambda row: row["choice"] != AS_CONFIGURED)
     by_metric = defaultdict(list)
     for row in audit:
         variant = f"{row['choice']}: {row['value']}" if "value" in row else row["choice"]
@@ -166,36 +173,6 @@ def _is_baseline(row: dict[str, Any]) -> bool:
     return row["measure"] in BASELINES.values()
 
 
-def _rows(table: pd.DataFrame | None) -> Rows:
-    if table is None:
-        return []
-    names, cells = list(table), table.to_numpy(object)
-    rows = [
-        dict(compress(zip(names, row, strict=True), is_filled))
-        for row, is_filled in zip(cells.tolist(), pd.notna(cells).tolist(), strict=True)
-    ]
-    return [row | {"k": inf} if row.get("k") == ALL else row for row in rows]
-
-
-def _nearest(rows: Rows, setting: dict[str, Any]) -> Rows:
-    """Each measure's rows at the setting. One that lacks it is taken at its nearest k or its first score."""
-    for key, wanted in setting.items():
-        own: dict[str, list] = defaultdict(list)
-        for row in rows:
-            own[row["measure"]] += [row[key]] if key in row else []
-        chosen = {label: _closest(values, wanted) for label, values in own.items() if values}
-        rows = [row for row in rows if key not in row or row[key] == chosen[row["measure"]]]
-    return rows
-
-
-def _closest(values: list[Any], wanted: Any) -> Any:
-    if wanted in values:
-        return wanted
-    if isinstance(wanted, str):
-        return values[0]
-    return max(values) if wanted == inf else min(sorted(values), key=lambda size: abs(size - wanted))
-
-
 def _is_of(test: dict[str, Any], own: dict[str, dict]) -> bool:
     """A test is at its measure's setting, or at the reference's if the measure is a model."""
     setting = own.get(test["against"], {}) | own.get(test["measure"], {})
@@ -211,23 +188,3 @@ def _common_setting(own: dict[str, dict], keys: Iterable[str]) -> tuple[dict[str
         for label, row in own.items()
     }
     return common, {label: f"{label} ({setting_text(other)})" for label, other in others.items() if other}
-
-
-def _settings(rows: Rows, by: tuple[str, ...]) -> pd.Index:
-    # A group of items is named by its range of counts, such as 5-19 or 100+.
-    order = (lambda name: int(name.strip("+").split("-")[0])) if by == ("group",) else None
-    levels = [pd.Index(sorted({row[key] for row in rows if key in row}, key=order), name=key) for key in by]
-    return pd.MultiIndex.from_product(levels) if len(by) > 1 else levels[0] if by else pd.Index([None])
-
-
-def _means(rows: Rows, column: str, index: pd.Index, measures: Iterable[str]) -> np.ndarray:
-    """[setting, measure]. A row without the first setting, as a model is without k, fills all its values."""
-    groups, keys = defaultdict(list), list(index.names)
-    for row in rows:
-        if column in row:
-            groups[row["measure"], *map(row.get, keys)].append(row[column])
-    found = [
-        [groups.get((label, first, *rest)) or groups.get((label, None, *rest), [nan]) for label in measures]
-        for first, *rest in (index if len(keys) > 1 else zip(index))
-    ]
-    return np.array([list(map(fmean, each)) for each in found])

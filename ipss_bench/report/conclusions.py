@@ -2,17 +2,28 @@
 
 from collections.abc import Iterable, Iterator
 
-from ipss_bench.report.comparison import Comparison, audit_comparisons, compare, sources, swept
-from ipss_bench.report.names import heading, number, setting_text, value_text
+from ipss_bench.report.comparison import (
+    LEVEL,
+    Comparison,
+    audit_comparisons,
+    compare,
+    leading,
+    sources,
+    swept,
+)
+from ipss_bench.report.friedman import FEWEST_DATA_SETS, Friedman
+from ipss_bench.report.names import heading, number, p_text, setting_text, value_text, with_setting
+from ipss_bench.report.study import varied_metrics
 from ipss_bench.results.folder import Results
 
 VERDICTS = ("reproduced", "direction only", "inconclusive", "contradicted")
-_LEADING = ("rmse", "ndcg")
 _BASELINES = {"bias": "the bias model", "popularity": "plain popularity"}
 _MOST_NAMED = 4
 
 
 def conclusions(results: Results) -> list[str]:
+    if results.runs:
+        return list(_study(results))
     found = [results.info["verdict"]] if results.info.get("verdict") else []
     # A cold-start run's verdict already states its claims.
     if (claims := results.tables.get("claims")) is not None and "cold-start" not in results.tables:
@@ -31,12 +42,6 @@ def conclusions(results: Results) -> list[str]:
     return found
 
 
-def leading(results: Results, metrics: Iterable[str]) -> str:
-    """The one of a table's metrics that sentences speak of."""
-    aim, metrics = (results.info["config"].get("tune") or {}).get("aim"), list(metrics)
-    return next(metric for metric in (aim, *_LEADING, *metrics) if metric in metrics)
-
-
 def listed(names: Iterable[str], noun: str = "measures", link: str = "and") -> str:
     names = list(names)
     if len(names) > _MOST_NAMED:
@@ -47,7 +52,7 @@ def listed(names: Iterable[str], noun: str = "measures", link: str = "and") -> s
 def _outcomes(results: Results, table: str, fixed: dict) -> Iterator[str]:
     if not (reported := compare(results, table, **fixed)):
         return
-    at, by = reported[leading(results, reported)], swept(results.tables[table])
+    at, by = reported[leading(results, reported)[0]], swept(results.tables[table])
     sentences = [_best(at), *_tests(at, results.info["against"]), *([] if by else _baseline(at, reported))]
     yield f"{heading(table, at.metric, at.fixed)}: {' '.join(sentences)}"
     if by:
@@ -55,8 +60,8 @@ def _outcomes(results: Results, table: str, fixed: dict) -> Iterator[str]:
         over = every[at.metric]
         sizes = over.values.index.to_frame()
         spans = {key: f"{value_text(sizes[key].min())} to {value_text(sizes[key].max())}" for key in by}
-        sentences = [*_best_over(over), *_baseline(over, every)]
-        yield f"{over.name} over all settings ({setting_text(over.fixed | spans)}): {' '.join(sentences)}"
+        if text := " ".join([*_best_over(over), *_baseline(over, every)]):
+            yield f"{over.name} over all settings ({setting_text(over.fixed | spans)}): {text}"
 
 
 def _best(at: Comparison) -> str:
@@ -86,10 +91,16 @@ def _where(over: Comparison, setting: object) -> str:
 def _best_over(over: Comparison) -> Iterator[str]:
     contested = over.ranks[over.ranks.count(axis=1) > 1]
     wins = (contested == 1).sum().sort_values(ascending=False, kind="stable").loc[lambda wins: wins > 0]
-    if len(wins):
-        shares = [f"{over.label(label)} at {count}" for label, count in wins.items()]
-        among = " of those run there" * bool(contested.loc[:, over.values.count() > 0].isna().any(axis=None))
-        yield f"Of {len(contested)} settings, the best{among} is {listed(shares, 'different measures')}."
+    by_count: dict[int, list[str]] = {}
+    for label, count in wins.items():
+        by_count.setdefault(count, []).append(over.label(label))
+    if by_count:
+        (most, first), *others = by_count.items()
+        is_partial = contested.loc[:, over.values.count() > 0].isna().any(axis=None)
+        leaders = f"{listed(first)} {'is' if len(first) == 1 else 'are each'}"
+        clause = f"{leaders} best at {most} of {len(contested)} settings"
+        rest = [f"{listed(labels)} at {count}" for count, labels in others]
+        yield "; ".join([clause, *rest]) + ", among those run at each" * bool(is_partial) + "."
     if over.values.index.names == ["k"]:
         losses = over.loss(over.values).stack().dropna()
         best = losses.index[losses == losses.min()]
@@ -101,6 +112,9 @@ def _baseline(over: Comparison, every: dict[str, Comparison]) -> Iterator[str]:
     leads, model = over.leads.dropna(axis=1, how="all"), _BASELINES[str(over.baseline.name)]
     if over.baseline.nunique() == 1:
         model += f" ({number(over.baseline.max())})"
+    if len(leads.columns) and not (leads <= 0).any(axis=None):
+        who = "Every measure" if len(leads.columns) > 1 else over.label(leads.columns[0])
+        yield f"{who} beats {model}{' at every setting' * (len(leads) > 1)}."
     losses = (leads < 0).sum()
     always, sometimes = losses == leads.count(), (losses > 0) & (losses < leads.count())
     for are, scope in (
@@ -115,11 +129,49 @@ def _baseline(over: Comparison, every: dict[str, Comparison]) -> Iterator[str]:
         yield f"At {_where(over, winners.idxmax())}, {winners.max()} of {len(leads.columns)} beat it."
     exceptions: dict[str, list[str]] = {}
     for other in every.values():
-        if names := [over.label(label) for label in leads.columns[always] if (other.leads[label] > 0).any()]:
+        if names := [
+            over.label(label)
+            for label in leads.columns[always]
+            if (other.leads.get(label, leads[label]) > 0).any()
+        ]:
             exceptions.setdefault(f"{listed(names)} beat{'s' * (len(names) == 1)} it", []).append(other.name)
     where = " at one setting or more" * (len(leads) > 1)
     for clause, metrics in exceptions.items():
         yield f"In {listed(metrics, 'other metrics')}, {clause}{where}."
+
+
+def _study(results: Results) -> Iterator[str]:
+    metrics = varied_metrics(results).values()
+    for varied in metrics:
+        over = varied.overall
+        if over.metric in leading(results, (each.overall.metric for each in metrics)):
+            alike = (each.overall for each in metrics if each.overall.fixed == over.fixed)
+            others = {each.metric: each for each in alike if each.baseline.name == over.baseline.name}
+            name = with_setting(over.name, over.fixed)
+            if sentences := [*_best_over(over), *_baseline(over, others)]:
+                yield f"{name}: {' '.join(sentences)}"
+            if varied.friedman:
+                yield f"Ranks in {name}: {' '.join(_ranks(varied.friedman, len(varied.runs)))}"
+
+
+def _ranks(test: Friedman, runs: int) -> Iterator[str]:
+    ranks, count = test.mean_ranks, len(test.ranks)
+    best = ranks.index[ranks == ranks.min()]
+    yield f"{listed(best)} {'has' if len(best) == 1 else 'share'} the best mean rank ({ranks.min():.2f})."
+    if runs > count:
+        yield "Runs on the same ratings are not independent, so each data set counts once."
+    if test.has_too_few:
+        subject = "One data set is" if count == 1 else f"{count} data sets are"
+        yield f"{subject} too few to conclude anything from Friedman's test; use {FEWEST_DATA_SETS} or more."
+    elif test.p_value >= LEVEL:
+        yield f"Friedman's test finds no difference over {count} data sets ({p_text(test.p_value)})."
+    else:
+        behind = [label for label in ranks.index if label not in test.groups()[0]]
+        yield f"Friedman's test finds a difference over {count} data sets ({p_text(test.p_value)})."
+        yield (
+            f"The critical difference is {test.critical_difference:.2f}, which puts "
+            f"{listed(behind) if behind else 'no measure'} significantly behind the best."
+        )
 
 
 def _audit(ranks: Comparison) -> str:

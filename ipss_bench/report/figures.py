@@ -1,75 +1,100 @@
-"""Which figures a run has, and what each shows. Matplotlib loads only when one is drawn."""
+"""A result folder's figures, as Matplotlib figures or as files. Matplotlib loads only when one is drawn."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from ipss_bench.metrics import METRICS
-from ipss_bench.report.comparison import COVERAGE, Comparison, audit_comparisons, compare, sources, swept
-from ipss_bench.report.names import data_name, setting_text
+from ipss_bench.errors import InputError, nearest
+from ipss_bench.report.contents import Content, contents, metric_content
+from ipss_bench.report.names import caption_name
 from ipss_bench.results.folder import Results
+from ipss_bench.results.schema import BASELINES
 
 if TYPE_CHECKING:
     from ipss_bench.report.style import PaperFigure
 
-WIDTH = 7.2
+_COLUMN, _PAGE = 3.4, 7.2  # inches
+_NARROWEST, _WIDEST = 2, 40
 
 
-def figure_sources(results: Results) -> dict[str, tuple[str, dict[str, Any]]]:
-    """For each figure that a run leaves in its folder, its table and what it holds fixed."""
-    return sources(results, "audit", "cold-start")
+def plot(
+    results: Results,
+    metric: str,
+    *,
+    measures: Iterable[str] | None = None,
+    title: str | None = None,
+    width: float | None = None,
+    score: str | None = None,
+    by: str | None = None,
+    ranks: bool = False,
+) -> PaperFigure:
+    """The figure of one metric, laid out afresh whenever it is drawn, so that it can be restyled."""
+    results = only(results, measures)
+    figure = render(results, metric_content(results, metric.lower(), score, by, ranks), title, width)
+    figure.set_layout_engine("constrained")
+    return figure
 
 
-def _contents(results: Results, table: str, fixed: dict[str, Any]) -> list[list[Comparison]]:
-    """A figure's rows of axes."""
-    if table == "cold-start":
-        sides = {
-            side: compare(results, table, "kept", side=side)
-            for side in results.tables[table]["side"].unique()
+def only(results: Results, measures: Iterable[str] | None) -> Results:
+    """The results of these measures alone. A baseline stays if it is named among them."""
+    if measures is None:
+        return results
+    chosen, labels = [measures] if isinstance(measures, str) else list(measures), results.info["labels"]
+    for label in chosen:
+        if label not in (known := [*labels, *BASELINES.values()]):
+            raise InputError(f"These results have no measure called '{label}'. {nearest(label, known)}")
+    if not set(chosen) & set(labels):
+        raise InputError(f"Name at least one measure. {nearest('', labels)}")
+
+    def kept(each: Results) -> Results:
+        tables = {
+            name: t[t["measure"].isin(chosen)] if "measure" in t else t for name, t in each.tables.items()
         }
-        metrics = dict.fromkeys(metric for found in sides.values() for metric in found)
-        return [
-            [replace(found[metric], title=f"New {side}s", fixed={}) for side, found in sides.items()]
-            for metric in metrics
-            if all(metric in found for found in sides.values())
-        ]
-    if table == "audit":
-        found = audit_comparisons(results)
-    else:
-        by = "group" if table == "popularity" else ["fold", *swept(results.tables[table])][-1]
-        found = compare(results, table, by, **fixed)
-    kinds: dict[str, list[Comparison]] = {}
-    for metric in (metric for metric in found if metric != COVERAGE):
-        kinds.setdefault(METRICS[metric].kind, []).append(found[metric])
-    return [row[:2] for row in kinds.values()]
+        return replace(each, tables=tables, runs=tuple(map(kept, each.runs)))
+
+    return kept(results)
 
 
-def make_figure(results: Results, name: str, baselines: bool = True) -> PaperFigure:
-    from ipss_bench.report import audit_plot, plots, style
+def render(
+    results: Results, content: Content, title: str | None = None, width: float | None = None
+) -> PaperFigure:
+    from ipss_bench.report import plots, rank_plots, style
 
-    table, fixed = figure_sources(results).get(name, (name, {}))
-    grid: Sequence[Sequence[Comparison]] = _contents(results, table, fixed)
-    if not baselines:
-        grid = [[replace(each, baseline=each.baseline.iloc[:0]) for each in row] for row in grid]
-    about = {"tuned": "tuned", "audit": "ranks under each choice"}.get(table, "")
-    title = ", ".join(filter(None, [data_name(results), about, setting_text(grid[0][0].fixed)]))
-    labels = [*results.info["labels"], *(label for row in grid for each in row for label in each.values)]
-    styles = style.line_styles(list(dict.fromkeys(labels)), results.info["against"])
+    if width is None:
+        width = _PAGE if content.audit_ranks or sum(map(len, content.grid)) > 1 else _COLUMN
+    if not _NARROWEST <= width <= _WIDEST:
+        raise InputError(f"The width is in inches, from {_NARROWEST} to {_WIDEST}; {width:g} is not.")
+    if title is None:
+        title = ", ".join(filter(None, [caption_name(results), content.subject]))
+    styles = style.line_styles(results.info["labels"], results.info["against"])
     with style.figure_settings():
-        if table == "audit":
-            return audit_plot.rank_grids(grid, audit_comparisons(results, "rank"), title, WIDTH)
-        draw = plots.dots if grid[0][0].values.index.name == "fold" else plots.curves
-        return draw(grid, styles, title, WIDTH)
+        if content.friedman:
+            return rank_plots.critical_difference(content.friedman, styles, title, width)
+        if content.audit_ranks:
+            return rank_plots.rank_grids(content.grid, content.audit_ranks, title, width)
+        draw = plots.dots if content.grid[0][0].values.index.name == "fold" else plots.curves
+        return draw(content.grid, styles, title, width)
 
 
-def draw_figure(results: Results, name: str, **options: Any) -> dict[str, bytes]:
-    """One figure's files by name. The same results give the same bytes."""
-    figure = make_figure(results, name, **options)
+def figure_files(name: str, figure: PaperFigure) -> dict[str, bytes]:
+    """The same results give the same bytes."""
     return {f"{name}.png": figure.png(), f"{name}.pdf": figure.pdf()}
 
 
-def draw_figures(results: Results) -> dict[str, bytes]:
-    drawn = (draw_figure(results, name) for name in figure_sources(results))
+def make_figure(results: Results, name: str, baselines: bool = True) -> PaperFigure:
+    """One of the folder's own figures."""
+    results = only(results, None if baselines else results.info["labels"])
+    return render(results, contents(results)[name])
+
+
+def draw_figure(results: Results, name: str, baselines: bool = True) -> dict[str, bytes]:
+    return figure_files(name, make_figure(results, name, baselines))
+
+
+def draw_figures(results: Results, measures: Iterable[str] | None = None, **options: Any) -> dict[str, bytes]:
+    """Every figure of the folder. The options are `title` and `width`."""
+    results = only(results, measures)
+    drawn = (figure_files(name, render(results, each, **options)) for name, each in contents(results).items())
     return {file: data for files in drawn for file, data in files.items()}

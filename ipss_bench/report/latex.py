@@ -4,16 +4,12 @@ import re
 from collections.abc import Iterator
 from math import ceil
 
+import numpy as np
+
 from ipss_bench.errors import printable
-from ipss_bench.report.names import data_name
-from ipss_bench.report.tables import (
-    Cell,
-    Table,
-    claim_tables,
-    detail_tables,
-    significance_key,
-    summary_tables,
-)
+from ipss_bench.report.names import caption_name
+from ipss_bench.report.tables.base import Cell, Table, significance_key
+from ipss_bench.report.tables.run import detail_tables, main_tables
 from ipss_bench.results.folder import Results
 
 _OPENING = r"""% Written by ipss-bench. Needs \usepackage{booktabs}.
@@ -34,9 +30,19 @@ _ESCAPES = {
     '"': r"\texttt{\char34}",
 }
 _IN_EVERY_FONT = re.compile("[ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿČčŁłŒœŠšŽž–—‘’“”]")
+_WIDTHS = [
+    (re.compile(kind), points)
+    for kind, points in {
+        "[.,:()il ]": 2.4,
+        "[MWmw%]": 8,
+        "[0-9a-z]": 4.3,
+        _IN_EVERY_FONT.pattern: 6.6,
+        "": 42,
+    }.items()
+]
 # In points: a column of a two-column article, the text of a one-column one, and the narrowest wrapped column.
-_COLUMN, _PAGE, _WRAPPED = 228, 345, 100
-_GAP, _PAGE_LINES = 4, 46
+_COLUMN, _PAGE, _WRAPPED, _UNBROKEN = 228, 341, 100, 85
+_BOLD, _PAGE_LINES = 1.15, 46
 
 
 def escape(text: str) -> str:
@@ -48,25 +54,27 @@ def escape(text: str) -> str:
 
 
 def tables_tex(results: Results) -> str:
-    tables = summary_tables(results) + claim_tables(results) + detail_tables(results)
+    tables = main_tables(results) + detail_tables(results)
     return "\n".join([_OPENING, *(part for table in tables for part in _floats(results, table))])
 
 
 def _points(text: str) -> float:
     """About the width of text in footnote size."""
-    widths = {"[.,:()il ]": 2.7, "[MWmw%]": 8, "[-0-9a-z]": 4.45, _IN_EVERY_FONT.pattern: 6.6, "(?s).": 42}
-    return sum(next(width for kind, width in widths.items() if re.match(kind, c)) for c in text)
+    return sum(next(width for kind, width in _WIDTHS if kind.match(character)) for character in text)
 
 
 def _cell(cell: Cell, column: str) -> str:
-    if column.startswith("p"):
+    text = re.sub(r"(?<!\S)-(?=\d)", "$-$", escape(cell.text)) if column == "r" else escape(cell.text)
+    if column.startswith("p") and _points(cell.text) > _UNBROKEN:
         # A setting such as predictor.neighbours=global has no space to break at.
-        pieces = re.findall(r"(?s).{1,16}(?:[ _=/]|(?<=[a-z])\.|$)|.{1,16}", cell.text)
+        words = re.findall(r"(?s).*?(?:[ _=/]|(?<=[a-z])\.|$)", cell.text)
+        pieces = [
+            piece for word in words for piece in (word if _points(word) > _UNBROKEN else [word]) if piece
+        ]
         text = "".join(escape(piece) + r"\allowbreak{}" * (piece[-1] != " ") for piece in pieces)
         text = r"\rightskip=0pt plus 1fil\relax " + text.removesuffix(r"\allowbreak{}")
-    else:
-        text = re.sub(r"(?<!\S)-(?=\d)", "$-$", escape(cell.text)) if column == "r" else escape(cell.text)
-    text = {1: r"\textbf{%s}", 2: r"\underline{%s}"}.get(cell.place, "%s") % text  # type: ignore[call-overload]
+    if cell.place in (1, 2):
+        text = rf"\{'textbf' if cell.place == 1 else 'underline'}{{{text}}}"
     return text + r"\rlap{$^\dagger$}" * cell.is_significant
 
 
@@ -78,45 +86,52 @@ def _caption(results: Results, table: Table) -> str:
             cell.is_significant for cell in table.cells
         ),
     }
-    title = escape(f"{table.title}, on {data_name(results)}")
+    title = escape(", on ".join(filter(None, [table.title, caption_name(results)])))
     return f"{title}.{''.join(text for text, is_used in key.items() if is_used)} {escape(table.note)}".strip()
+
+
+def _layout(table: Table) -> tuple[list[str], list[float], bool]:
+    """Each column's format and width, with prose wrapped, and whether all fit one column of two."""
+    rows = [list(map(Cell, table.header)), *(row for group in table.groups for row in group.rows)]
+    natural = [
+        max(_points(cell.text) * (_BOLD if cell.place == 1 else 1) for cell in column)
+        for column in zip(*rows, strict=True)
+    ]
+    long, needed = [width for width in natural if width > _WRAPPED], sum(natural) + 8 * len(natural)
+    share = max(_WRAPPED, (_PAGE - needed + sum(long)) / max(1, len(long)))
+    wrapped = rf"p{{{share / _PAGE - 0.01:.2f}\linewidth}}"
+    formats = [wrapped if width > share else align for align, width in zip(table.align, natural, strict=True)]
+    is_narrow = max(needed, *(_points(group.heading) + 8 for group in table.groups)) <= _COLUMN
+    return formats, [min(width, share) for width in natural], is_narrow
+
+
+def _side_by_side(widths: list[float]) -> list[list[int]]:
+    """The columns in the fewest even parts that fit a page, each after the column of labels."""
+    for count in range(1, len(widths)):
+        parts = [[0, *part.tolist()] for part in np.array_split(range(1, len(widths)), count)]
+        if all(sum(widths[column] + 2 for column in part) <= _PAGE for part in parts):
+            break
+    return parts
 
 
 def _floats(results: Results, table: Table) -> Iterator[str]:
     """The table in parts that fit a page, since a float cannot break."""
-    header = list(map(Cell, table.header))
-    rows = [row for group in table.groups for row in group.rows]
-    natural = [max(_points(cell.text) for cell in column) for column in zip(header, *rows, strict=True)]
-    long = [width for width in natural if width > _WRAPPED]
-    room = _PAGE - sum(natural) + sum(long) - 2 * _GAP * len(natural)
-    widths = [min(width, max(_WRAPPED, room / max(1, len(long)))) for width in natural]
-    formats = [
-        align if width == needed else rf"p{{{width / _PAGE - 0.005:.2f}\linewidth}}"
-        for align, width, needed in zip(table.align, widths, natural, strict=True)
-    ]
-    is_narrow = sum(natural) + 2 * _GAP * len(natural) <= _COLUMN
-    across = ceil((len(widths) - 1) / ceil(sum(w + _GAP for w in widths[1:]) / (_PAGE - widths[0])))
+    formats, widths, is_narrow = _layout(table)
     name = re.sub("[^a-z0-9]+", "-", f"{results.info['name']}-{table.name}".lower()).strip("-")
-    parts = [
-        (columns, body)
-        for start in range(1, len(widths), across)
-        for columns in [[0, *range(start, min(start + across, len(widths)))]]
-        for body in _bodies(table, columns, formats, widths)
-    ]
+    parts = [(each, body) for each in _side_by_side(widths) for body in _bodies(table, each, formats, widths)]
     for at, (columns, body) in enumerate(parts):
         star, spec = "*" * (not is_narrow), "".join(formats[column] for column in columns)
+        if not is_narrow:  # stretched across the page, with room for a last dagger
+            spec = rf"\linewidth}}{{@{{\extracolsep{{\fill}}}}{spec}@{{\hspace{{4pt}}}}"
         caption = f"{escape(table.title)}, continued." if at else _caption(results, table)
         yield "\n".join(
             [
                 rf"\begin{{table{star}}}[tbp]",
                 rf"\caption{{{caption}}}\label{{tab:{name}{f'-{at + 1}' * bool(at)}}}",
-                r"\smallskip\centering\footnotesize",
-                rf"\setlength{{\tabcolsep}}{{{_GAP if is_narrow else _GAP // 2}pt}}",
-                rf"\begin{{tabular}}{{{spec}}}"
-                if is_narrow
-                else rf"\begin{{tabular*}}{{\linewidth}}{{@{{\extracolsep{{\fill}}}}{spec}}}",
+                rf"\smallskip\centering\footnotesize\setlength{{\tabcolsep}}{{{4 if is_narrow else 1}pt}}",
+                rf"\begin{{tabular{star}}}{{{spec}}}",
                 r"\toprule",
-                " & ".join(_cell(header[column], formats[column]) for column in columns) + r" \\",
+                " & ".join(_cell(Cell(table.header[column]), formats[column]) for column in columns) + r" \\",
                 *body,
                 r"\bottomrule",
                 rf"\end{{tabular{star}}}",
@@ -130,9 +145,8 @@ def _bodies(table: Table, columns: list[int], formats: list[str], widths: list[f
     pages: list[list[str]] = [[]]
     used = 0
     for group in table.groups:
-        heading = (
-            rf"\multicolumn{{{len(columns)}}}{{p{{.9\linewidth}}}}{{\itshape {escape(group.heading)}}} \\"
-        )
+        span = "l" if _points(group.heading) <= _COLUMN else r"p{0.95\linewidth}"
+        heading = rf"\multicolumn{{{len(columns)}}}{{{span}}}{{\itshape {escape(group.heading)}}} \\"
         for at, row in enumerate(group.rows):
             lines = max(ceil(_points(row[column].text) / widths[column]) for column in columns) + (at == 0)
             if used + lines > _PAGE_LINES:

@@ -10,12 +10,14 @@ from ipss_bench.metrics import METRICS
 from ipss_bench.results.folder import Results
 from ipss_bench.results.schema import ALL, DIGITS
 
+DATA_KEYS = ("dataset", "dataset.name", "dataset.path")
 BASELINE_NAMES = {"bias": "bias model", "popularity": "popularity"}
 AXIS_NAMES = {
     "k": "Neighbours, k",
     "n": "List length, N",
     "group": "Training ratings of the item",
     "kept": "Training ratings kept",
+    "split.fraction": "Test fraction",
 }
 _SETTINGS = {"k": "k = {}", "n": "N = {}", "score": "by {}", "side": "new {}s", "kept": "{} kept"}
 
@@ -28,9 +30,17 @@ def value_text(value: Any) -> str:
     return ALL if value == inf else f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
+def p_text(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
 def setting_text(setting: Mapping[str, Any]) -> str:
     """Such as `by weighted sum, k = 40, N = 10`."""
-    return ", ".join(_SETTINGS[key].format(value_text(v).replace("_", " ")) for key, v in setting.items())
+    texts = {
+        key: value_text(v).replace("_", " ") if key == "score" else value_text(v)
+        for key, v in setting.items()
+    }
+    return ", ".join(_SETTINGS.get(key, "{}").format(text) for key, text in texts.items())
 
 
 def metric_title(results: Results, metric: str) -> str:
@@ -38,15 +48,48 @@ def metric_title(results: Results, metric: str) -> str:
     return "Pooled recall" if (metric, convention) == ("recall", "pooled") else METRICS[metric].title
 
 
+def key_name(key: str) -> str:
+    """A setting, for the middle of a sentence."""
+    name = "data set" if key in DATA_KEYS else AXIS_NAMES.get(key, key)
+    return name[0].lower() + name[1:]
+
+
+def with_setting(text: str, setting: Mapping[str, Any]) -> str:
+    return f"{text} ({setting_text(setting)})" if setting else text
+
+
 def heading(table: str, metric: str, setting: Mapping[str, Any]) -> str:
     """Such as `Prediction error (k = 10)`."""
     subject = "Prediction error" if METRICS[metric].kind == "errors" else "Top-N lists"
-    return subject + " after tuning" * (table == "tuned") + f" ({setting_text(setting)})" * bool(setting)
+    return with_setting(subject + " after tuning" * (table == "tuned"), setting)
+
+
+def own_data_name(results: Results, name: str | None = None) -> str:
+    data = results.info["data"]
+    name = name or str(data["name"])
+    return name + " (synthetic)" * bool(data.get("synthetic") and "synthetic" not in name.lower())
+
+
+def caption_name(results: Results) -> str:
+    """`data_name`, or nothing where a study's figures and tables name the data sets themselves."""
+    is_varied = results.runs and set(results.info["vary"]["keys"]) & set(DATA_KEYS)
+    return (
+        ""
+        if is_varied and not (results.info["config"].get("report") or {}).get("title")
+        else data_name(results)
+    )
 
 
 def data_name(results: Results) -> str:
-    data, paper = results.info.get("data") or {}, results.info.get("paper") or {}
-    name = str(data.get("name") or "the ratings")
-    if paper.get("protocol"):
-        return f"{name} ({paper['protocol']} protocol)"
-    return f"{name} (synthetic)" if data.get("synthetic") and "synthetic" not in name else name
+    """The config's title, or else the data set and how it was run."""
+    config, protocol = results.info["config"], (results.info.get("paper") or {}).get("protocol")
+    if title := (config.get("report") or {}).get("title"):
+        return own_data_name(results, title)
+    sides = {
+        {**config.get("predictor", {}), **(entry.get("predictor") or {})}.get("user_based")
+        for run in results.runs or [results]
+        for config in [run.info["config"]]
+        for entry in config.get("measures") or ()
+    }
+    notes = [f"{protocol} protocol"] * bool(protocol) + ["user-based"] * (sides == {True})
+    return own_data_name(results) + f" ({', '.join(notes)})" * bool(notes)

@@ -5,38 +5,34 @@ from base64 import b64encode
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ipss_bench.report import tables
 from ipss_bench.report.conclusions import conclusions
-from ipss_bench.report.figures import figure_sources, make_figure
+from ipss_bench.report.contents import contents, table_content
+from ipss_bench.report.figures import render
 from ipss_bench.report.names import data_name
+from ipss_bench.report.tables.base import significance_key
+from ipss_bench.report.tables.claims import paper_text
+from ipss_bench.report.tables.run import detail_tables, main_tables
 from ipss_bench.results.folder import Results
-
-_CAPTIONS = {
-    "accuracy": "Prediction error. Lower is better.",
-    "ranking": "The quality of top-N lists.",
-    "tuned": "Test results after each measure was tuned on training ratings alone.",
-    "audit": "Each row changes one choice of the config.",
-    "cold-start": "Items, and users, that keep only a few of their training ratings.",
-    "popularity": "Prediction error by how many training ratings the item has.",
-}
 
 
 def report_html(results: Results) -> str:
     loader = PackageLoader(__package__, ".")
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    drawn = {name: table for name, (table, _) in figure_sources(results).items()}
-    drawn |= {"popularity": "popularity"} if len(results.tables.get("popularity", ())) else {}
-    info = results.info
+    info, shown = results.info, list(contents(results).values())
+    if len(results.tables.get("popularity", ())):
+        shown.append(table_content(results, "popularity", {}))
+    figures = ((content.caption, render(results, content)) for content in shown)
     return environment.get_template("page.html.jinja").render(
         info=info,
         data_name=data_name(results),
         conclusions=conclusions(results),
+        runs=[run.info for run in results.runs] or [info],
+        paper=paper_text(results),
         figures=[
-            (_CAPTIONS[drawn[name]], b64encode(make_figure(results, name).png()).decode()) for name in drawn
+            (caption, b64encode(figure.png()).decode(), figure.get_figwidth()) for caption, figure in figures
         ],
-        summary=tables.summary_tables(results),
-        claims=tables.claim_tables(results),
-        details=tables.detail_tables(results),
-        significance_key=tables.significance_key(info["against"]),
+        tables=main_tables(results),
+        details=detail_tables(results),
+        significance_key=significance_key(info["against"]),
         config=yaml.safe_dump(info["config"], sort_keys=False, allow_unicode=True, default_flow_style=None),
     )

@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from math import ceil
+from textwrap import wrap
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from ipss_bench.errors import printable
 from ipss_bench.metrics import METRICS
 from ipss_bench.report.comparison import Comparison
+from ipss_bench.report.contents import Grid
 from ipss_bench.report.names import AXIS_NAMES, BASELINE_NAMES, value_text
 from ipss_bench.report.style import (
     BASELINE,
@@ -22,7 +25,6 @@ from ipss_bench.report.style import (
     widest,
 )
 
-Grid = Sequence[Sequence[Comparison]]
 _COINCIDING = 0.02  # of the range of values
 
 
@@ -34,10 +36,12 @@ def new_figure(
     width = max(width, entry + em())
     rows = ceil(len(legend) / ((width - em() / 2) // entry))
     below = (1.55 * rows + 1) * em() * bool(legend)
-    figure = PaperFigure((width, height + below + 2.4 * em() * bool(title)), layout="constrained")
-    if title:
-        size = min(1.12, 0.97 * width / widest([title])) * 72 * em()
-        figure.suptitle(drawable(title), fontsize=size, **as_typed([title]))
+    per_character = max((widest([line]) / len(line) for line in wrap(title, 60)), default=1) * 1.2
+    heading = [drawable(line, longest=None) for line in wrap(printable(title), int(width / per_character))]
+    above = (1.35 * len(heading) + 1) * em() * bool(heading)
+    figure = PaperFigure((width, above + height + below), layout="constrained")
+    if heading:
+        figure.suptitle("\n".join(heading), fontsize=1.12 * 72 * em(), **as_typed(heading))
     if legend:
         lines = [Line2D([], [], **style) for style in legend.values()]
         labels, columns = list(map(drawable, legend)), ceil(len(legend) / rows)
@@ -48,13 +52,14 @@ def new_figure(
 
 def curves(grid: Grid, styles: dict[str, Style], title: str, width: float) -> PaperFigure:
     """An axes for each comparison, and a line for each measure."""
-    every = [each for row in grid for each in row]
+    every, columns = [each for row in grid for each in row], max(map(len, grid))
     legend = {
         each.label(label): styles[label] for each in every for label in each.values.dropna(axis=1, how="all")
     }
     if baselines := _baselines(every):
         legend[" or ".join(baselines)] = BASELINE
-    height = len(grid) * min(2.7 if len(grid) == 1 else 2.2, max(1.9, 0.75 * width / len(grid[0])))
+    width = max(width, 12 * em() * columns)
+    height = len(grid) * min(2.7 if len(grid) == 1 else 2.2, max(1.9, 0.75 * width / columns))
     figure, below = new_figure(title, width, height, legend)
     width, total = figure.get_size_inches()
     # Fixed margins, as a layout engine would nearly double the time that drawing takes.
@@ -62,13 +67,20 @@ def curves(grid: Grid, styles: dict[str, Style], title: str, width: float) -> Pa
     for text in figure.texts:
         text.set_y(1 - 0.5 * em() / total)
     left, bottom, top = 5 * em(), 3.5 * em(), (0.6 + 1.6 * bool(every[0].title)) * em()
-    across, up = (width - 1.2 * em()) / len(grid[0]) - left, height / len(grid) - bottom - top
+    across, up = (width - 1.2 * em()) / columns - left, height / len(grid) - bottom - top
     margins = {"left": left / width, "right": 1 - 1.2 * em() / width, "wspace": left / across}
     margins |= {"bottom": (below + bottom) / total, "top": (below + height - top) / total}
     figure.subplots_adjust(hspace=(bottom + top) / up, **margins)
-    for axes, each in zip(np.ravel(figure.subplots(len(grid), len(grid[0]))), every, strict=True):
+    for axes, each in _subplots(figure, grid):
         _curves(axes, each, styles, across)
     return figure
+
+
+def _subplots(figure: PaperFigure, grid: Grid) -> list[tuple[Axes, Comparison]]:
+    places = figure.add_gridspec(len(grid), max(map(len, grid)))
+    return [
+        (figure.add_subplot(places[y, x]), each) for y, row in enumerate(grid) for x, each in enumerate(row)
+    ]
 
 
 def _baselines(comparisons: Sequence[Comparison]) -> list[str]:
@@ -82,6 +94,8 @@ def _curves(axes: Axes, each: Comparison, styles: dict[str, Style], inches: floa
     xs = np.arange(len(index)) if is_even else index.to_numpy(float)
     for label, marked in marked_points(values).items():
         has = values[label].notna().to_numpy()
+        if index.name == "k" and values[label].nunique(dropna=False) == 1:  # a model: k does not apply
+            marked = [0, len(xs) - 1]
         look: Style = styles[label] | {"markevery": marked if has.all() else None}
         axes.plot(xs[has], values[label].to_numpy()[has], label=drawable(each.label(label)), **look)
     for name in _baselines([each]):
@@ -99,7 +113,12 @@ def _curves(axes: Axes, each: Comparison, styles: dict[str, Style], inches: floa
     name = AXIS_NAMES.get(str(index.name), str(index.name))
     axes.set_xlabel(drawable(name), **as_typed([name]))
     axes.set_ylabel(each.name)
-    axes.set_title(drawable(each.title), **as_typed([each.title]))
+    _set_title(axes, each.title, inches)
+
+
+def _set_title(axes: Axes, title: str, inches: float) -> None:
+    size = 72 * em() * min(1, inches / (widest([title]) or inches))
+    axes.set_title(drawable(title), fontsize=size, **as_typed([title]))
 
 
 def marked_points(values: pd.DataFrame) -> dict[str, list[int]]:
@@ -117,28 +136,29 @@ def marked_points(values: pd.DataFrame) -> dict[str, list[int]]:
 
 def dots(grid: Grid, styles: dict[str, Style], title: str, width: float) -> PaperFigure:
     """Each measure's mean as its marker, on a line with a tick for each fold."""
-    [row] = grid
-    measures = list(row[0].values)
-    labels = list(map(row[0].label, measures))
+    every, columns = [each for row in grid for each in row], max(map(len, grid))
+    labels = {measure: each.label(measure) for each in every for measure in each.values}
     folds: Style = {"color": "0.45", "marker": "|", "markersize": 5, "markeredgewidth": 0.6, "linewidth": 0.6}
-    has_folds = len(row[0].values) > 1
-    legend = dict.fromkeys(["single folds"] * has_folds, folds) | dict.fromkeys(_baselines(row), BASELINE)
-    width = max(width, widest(labels) + 1.7 * len(row))
-    figure, _ = new_figure(title, width, (2 * len(labels) + 5) * em(), legend)
-    for axes, each in zip(np.ravel(figure.subplots(1, len(row), sharey=True)), row, strict=True):
-        for y, label in enumerate(measures):
+    has_folds = len(every[0].values) > 1
+    legend = dict.fromkeys(["single folds"] * has_folds, folds) | dict.fromkeys(_baselines(every), BASELINE)
+    margin = widest(list(labels.values()))
+    width = max(width, margin + 1.5 * columns)
+    figure, _ = new_figure(title, width, len(grid) * (1.7 * len(labels) + 5.5) * em(), legend)
+    for axes, each in _subplots(figure, grid):
+        for y, (label, values) in enumerate(each.values.reindex(columns=list(labels)).items()):
             if has_folds:
-                axes.plot(each.values[label].sort_values(), [y] * len(each.values), **folds)
-            look = styles[label] | {"markersize": 7}
-            axes.plot(each.values[label].mean(), y, label=drawable(labels[y]), **look)
+                axes.plot(values.sort_values(), [y] * len(values), **folds)
+            look: Style = styles[label] | {"markersize": 7, "zorder": 3}
+            axes.plot(values.mean(), y, label=drawable(labels[label]), **look)
         for name in _baselines([each]):
             axes.axvline(each.baseline.mean(), label=name, **BASELINE)
         better = "higher" if METRICS[each.metric].higher_is_better else "lower"
         axes.set(xlabel=f"{each.name} ({better} is better)", ylim=(len(labels) - 0.4, -0.6))
+        axes.set_yticks(range(len(labels)), map(drawable, labels.values()), **as_typed(labels.values()))
         axes.locator_params(axis="x", nbins=4, steps=[1, 2, 5, 10])
-        axes.tick_params(labelsize=72 * em())
+        axes.tick_params(labelsize=72 * em(), labelleft=axes.get_subplotspec().is_first_col())  # type: ignore[union-attr]
         axes.grid(axis="x")
-    figure.axes[0].set_yticks(range(len(labels)), map(drawable, labels), **as_typed(labels))
+        _set_title(axes, each.title, (width - margin) / columns - 2 * em())
     return figure
 
 

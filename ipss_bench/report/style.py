@@ -38,7 +38,6 @@ _DASHES = ("solid", "solid", _DASH_DOT, _DASHED, _DASHED, _DOTTED, "solid")
 # Beneath the thin lines, which it would otherwise hide.
 _REFERENCE: Style = {"color": "#c1121f", "marker": "o", "markersize": 4.2, "linewidth": 1.9, "zorder": 1.9}
 BASELINE: Style = {"color": "black", "linestyle": (0, (6, 2)), "linewidth": 1.1, "zorder": 1.8}
-_LONGEST_TEXT = 64
 
 
 class PaperFigure(Figure):
@@ -86,11 +85,11 @@ def _family_with(character: str) -> str | None:
     return None
 
 
-def drawable(text: str) -> str:
+def drawable(text: str, longest: int | None = 64) -> str:
     """The text on one line of bounded length. A character that no font has is spelled out."""
     text = printable(text)
-    if len(text) > _LONGEST_TEXT:  # labels of a sweep differ at their ends
-        text = f"{text[: _LONGEST_TEXT // 2]}…{text[1 - _LONGEST_TEXT // 2 :]}"
+    if longest and len(text) > longest:  # labels of a sweep differ at their ends
+        text = f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
     return "".join(c if c.isascii() or _family_with(c) else c.encode("unicode_escape").decode() for c in text)
 
 

@@ -10,7 +10,8 @@ from rich.text import Text
 from ipss_bench.errors import printable
 from ipss_bench.report.conclusions import conclusions
 from ipss_bench.report.names import data_name
-from ipss_bench.report.tables import Cell, Table, significance_key, summary_tables
+from ipss_bench.report.tables.base import Cell, Table, significance_key
+from ipss_bench.report.tables.run import summary_tables
 from ipss_bench.results.folder import Results
 
 # A log has no right edge, and a wrapped label could not be searched for.

@@ -47,12 +47,15 @@ def test_measures_that_beat_the_baseline_at_another_k_are_not_said_to_lose():
     )
 
 
+def test_a_lone_measure_is_compared_with_the_baseline():
+    overall = conclusions(with_rmse({"a": (0.9, 0.8)}, (5, 10)))[1]
+    assert overall.endswith("by a at k = 10. a beats the bias model (1.0000) at every setting.")
+
+
 def test_a_winner_at_the_reported_k_is_not_made_the_winner_of_all():
     reported, overall = conclusions(with_rmse({"a": (0.9, 0.8, 0.8), "b": (0.8, 0.9, 0.7)}, (5, 10, 40)))
     assert "a has the best RMSE" in reported
-    assert overall.startswith(
-        "RMSE over all settings (k = 5 to 40): Of 3 settings, the best is b at 2 and a at 1."
-    )
+    assert overall.startswith("RMSE over all settings (k = 5 to 40): b is best at 2 of 3 settings; a at 1.")
 
 
 def test_values_that_print_alike_tie_with_each_other_and_with_the_baseline():

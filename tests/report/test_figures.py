@@ -2,48 +2,24 @@ import subprocess
 import sys
 import warnings
 from io import BytesIO
-from itertools import combinations
 
 import matplotlib
 import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
 from ipss_bench.report.background import drawing_process
-from ipss_bench.report.figures import draw_figure, draw_figures, figure_sources, make_figure
+from ipss_bench.report.contents import contents, table_content
+from ipss_bench.report.figures import draw_figure, draw_figures, make_figure, render
 from ipss_bench.report.plots import marked_points
 from ipss_bench.report.style import line_styles
-from tests.result_folders import AWKWARD, audit, cold_start, made_up, tuned
+from tests.report.reading import assert_readable, legend, lines
+from tests.result_folders import AWKWARD, audit, cold_start, implicit, made_up, tuned, with_models
 
 EIGHT = ["cc", "pcc", "acc", "cpcc", "wpcc", "spcc", "jmsd", "ipss"]
 THIRTY = [f"asymmetric_cosine alpha=0.{index:02}" for index in range(30)]
-
-
-def lines(axes):
-    return {line.get_label(): line for line in axes.lines if not line.get_label().startswith("_child")}
-
-
-def legend(figure):
-    return [text.get_text() for each in figure.legends for text in each.get_texts()]
-
-
-def assert_readable(figure):
-    """Every text is on the page and clear of all others, and none covers an axes that it is not in."""
-    canvas = FigureCanvasAgg(figure)
-    canvas.draw()
-    texts = [*figure.texts, *(text for each in figure.legends for text in each.get_texts())]
-    for axes in figure.axes:
-        texts += [axes.title, axes.xaxis.label, axes.yaxis.label, *axes.texts]
-        for axis, at in ((axes.xaxis, 0), (axes.yaxis, 1)):
-            low, high = sorted(axis.get_view_interval())
-            texts += (text for text in axis.get_ticklabels() if low <= text.get_position()[at] <= high)
-    boxes = [(text.get_text(), text.get_window_extent().padded(-0.5)) for text in texts if text.get_text()]
-    assert [text for text, box in boxes if not all(figure.bbox.contains(*xy) for xy in box.corners())] == []
-    assert [(a, b) for (a, one), (b, other) in combinations(boxes, 2) if one.overlaps(other)] == []
-    assert not any(each.get_window_extent().overlaps(a.bbox) for each in figure.legends for a in figure.axes)
 
 
 @pytest.mark.parametrize(
@@ -67,7 +43,7 @@ def test_each_figure_is_a_png_and_a_pdf_with_truetype_fonts(results, names):
 def test_a_lone_score_takes_the_ranking_figure():
     results = made_up()
     results.tables["ranking"] = results.ranking.query("score == 'weighted_sum'")
-    assert list(figure_sources(results)) == ["accuracy", "ranking"]
+    assert list(contents(results)) == ["accuracy", "ranking"]
     assert make_figure(results, "ranking").get_suptitle() == "toy (synthetic), by weighted sum, k = 10"
 
 
@@ -86,7 +62,7 @@ def test_lines_are_fold_means_at_the_reported_k():
 def test_popularity_groups_are_in_order_though_the_first_fold_lacks_one():
     results = made_up()
     results.tables["popularity"] = results.tables["popularity"].query("fold == 2 or group != '0'")
-    ticks = make_figure(results, "popularity").axes[0].get_xticklabels()
+    ticks = render(results, table_content(results, "popularity", {})).axes[0].get_xticklabels()
     assert [tick.get_text() for tick in ticks] == ["0", "5-19", "100+"]
 
 
@@ -107,6 +83,20 @@ def test_figures_have_baselines_unless_asked_not_to(results, name, baselines):
             label for axes in make_figure(results, name, baselines=bool(wanted)).axes for label in lines(axes)
         }
         assert drawn == {*results.info["labels"], *wanted}
+
+
+def test_a_model_is_a_level_line_and_all_is_the_last_k():
+    axes = make_figure(with_models(), "accuracy").axes[0]
+    assert [tick.get_text() for tick in axes.get_xticklabels()] == ["5", "10", "40", "all"]
+    assert list(lines(axes)["svd"].get_ydata()) == [0.78] * 4
+    assert list(lines(axes)["ipss"].get_ydata()) == [0.9, 0.8, 0.7, 0.72]
+    assert lines(axes)["own"].get_xydata().tolist() == [[2, 0.75]]
+    assert "ease" not in lines(axes)
+
+
+def test_an_implicit_run_has_one_figure_of_its_own_metrics():
+    assert list(contents(implicit())) == ["ranking"]
+    assert [axes.get_ylabel() for axes in make_figure(implicit(), "ranking").axes] == ["Gini", "MAP"]
 
 
 def test_styles_are_distinct_and_the_reference_is_thickest():
@@ -149,6 +139,9 @@ def test_labels_stay_text_and_every_character_has_a_glyph(ks):
         (made_up(["x" * 300, "W" * 60]), "ranking"),
         (audit(), "audit"),
         (cold_start(), "cold-start"),
+        (with_models(), "accuracy"),
+        (with_models(), "ranking"),
+        (implicit(), "ranking"),
     ],
 )
 def test_text_is_on_the_page_and_clear_of_other_text(results, name):
@@ -159,7 +152,7 @@ def test_text_is_on_the_page_and_clear_of_other_text(results, name):
 def test_a_flat_or_empty_metric_leaves_a_figure(value):
     results = made_up(["cc"])
     results.tables["accuracy"] = results.accuracy.assign(mae=value)
-    assert Image.open(BytesIO(draw_figure(results, "accuracy")["accuracy.png"])).width > 1000
+    assert Image.open(BytesIO(draw_figure(results, "accuracy")["accuracy.png"])).width > 600
 
 
 def test_the_users_matplotlib_settings_win_and_are_left_alone():

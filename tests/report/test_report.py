@@ -1,38 +1,29 @@
 import io
 import re
+import shutil
+import subprocess
 import sys
-from html.parser import HTMLParser
 
 import pytest
 
 from ipss_bench.report.latex import escape, tables_tex
 from ipss_bench.report.page import report_html
-from ipss_bench.report.tables import claim_tables, detail_tables, summary_tables
+from ipss_bench.report.tables.claims import claim_tables
+from ipss_bench.report.tables.run import detail_tables, main_tables, setting_tables, summary_tables
 from ipss_bench.report.terminal import print_summary
-from tests.result_folders import AWKWARD, audit, cold_start, made_up, save, table, tuned
-
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.links, self.texts = set(), [], []
-        self.feed(html)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.links += [value for name, value in attributes if name in ("src", "href")]
-
-    def handle_data(self, data):
-        self.texts.append(data.strip())
-
-
-def cells(summary):
-    """* for the best, _ for the second, † for significant and ! for worse than the baseline."""
-    return [
-        [c.text + {1: "*", 2: "_"}.get(c.place, "") + "†" * c.is_significant + "!" * c.loses for c in row]
-        for group in summary.groups
-        for row in group.rows
-    ]
+from tests.report.reading import Page, cells
+from tests.result_folders import (
+    AWKWARD,
+    audit,
+    cold_start,
+    implicit,
+    made_up,
+    save,
+    table,
+    tuned,
+    varied,
+    with_models,
+)
 
 
 def test_errors_are_fold_means_with_best_significance_and_baseline_marked():
@@ -58,6 +49,61 @@ def test_higher_is_better_for_lists_and_each_score_has_its_own_tests():
     assert [row[1] for row in cells(by_prediction)] == ["0.2000!", "0.2200_", "0.2400*", "0.2100"]
     assert [row[1] for row in cells(by_sum)] == ["0.2010!", "0.2210_†", "0.2410*", "0.2100"]
     assert cells(detail_tables(results)[-1]) == [["jmsd", "-0.0200", "-0.0300 to -0.0100", "< 0.001"]]
+
+
+def test_a_measure_with_its_own_k_says_so_and_a_model_is_at_every_k():
+    errors, by_prediction, by_sum = summary_tables(with_models())
+    # `own` was tested against ipss at k = 40, which is not the value shown, so it has no dagger.
+    assert [row[::2] for row in cells(errors)] == [
+        ["cc", "1.1000!"],
+        ["ipss", "1.0000"],
+        ["own (k = 40)", "0.9500*"],
+        ["svd", "0.9800_†"],
+        ["bias model", "1.0900"],
+    ]
+    assert cells(by_prediction)[:3] == [["cc", "0.1000!"], ["ipss", "0.2000_!"], ["ease", "0.4000*"]]
+    assert cells(by_sum)[1:3] == [["ipss", "0.5000*"], ["ease", "0.4000_"]]
+
+
+def test_the_table_by_k_marks_each_column():
+    _, rmse = setting_tables(with_models(), "k")
+    assert rmse.header == ["Measure", "5", "10", "40", "all"]
+    assert cells(rmse)[1:4] == [
+        ["ipss", "1.1000_!", "1.0000_", "0.9000*", "0.9200*"],
+        ["own", "", "", "0.9500_†", ""],
+        ["svd", "0.9800*", "0.9800*†", "0.9800†", "0.9800_"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("k", "shown", "mae"), [(40, "40", "0.7000*"), ("all", "all", "0.7200*"), (6, "5", "0.9000")]
+)
+def test_tables_are_at_the_reported_k_or_the_nearest(k, shown, mae):
+    results = with_models()
+    results.info["headline"]["k"] = k
+    errors = summary_tables(results)[0]
+    assert (errors.title, cells(errors)[1][1].rstrip("!")) == (f"Prediction error (k = {shown})", mae)
+
+
+def test_an_implicit_run_has_no_errors_and_each_metric_has_its_direction():
+    [lists] = summary_tables(implicit())
+    assert cells(lists)[:2] == [["cosine", "0.8000*", "0.1100_!"], ["rp3", "0.9000_", "0.2100*"]]
+    assert "300 interactions" in report_html(implicit())
+
+
+@pytest.mark.parametrize(
+    ("config", "recall", "name"),
+    [
+        ({"ranking": {"recall": "pooled"}}, "Pooled recall", "toy (synthetic)"),
+        ({"report": {"title": "Films"}}, "Recall", "Films (synthetic)"),
+        ({"predictor": {"user_based": True}, "measures": [{}]}, "Recall", "toy (synthetic) (user-based)"),
+        ({"measures": [{}, {"predictor": {"user_based": True}}]}, "Recall", "toy (synthetic)"),
+    ],
+)
+def test_names_follow_the_config(config, recall, name):
+    results = made_up(config=config)
+    assert summary_tables(results)[1].header[2] == recall
+    assert f"Prediction error (k = 10), on {name}. Bold" in tables_tex(results)
 
 
 def test_values_that_print_alike_are_all_best():
@@ -119,13 +165,31 @@ def test_the_page_needs_nothing_else_and_starts_with_its_conclusion():
 def test_a_papers_run_has_its_claims_and_its_caveats():
     results = made_up(paper={"dataset": "jester", "protocol": "inferred"})
     claims = [("MAE lower than cc", 11.01, -3.5, "contradicted"), ("Errors fall", None, None, "reproduced")]
-    results.tables["claims"] = table("claim paper measured verdict", claims)
+    results.tables["claims"] = table("claim paper measured verdict", claims).assign(
+        ci_low=[-4, None], ci_high=[-3, None]
+    )
     [claims] = claim_tables(results)
     assert [group.heading for group in claims.groups] == ["Reproduced", "Contradicted"]
-    assert cells(claims) == [["Errors fall", "", ""], ["MAE lower than cc", "11.01", "-3.5"]]
+    assert cells(claims) == [["Errors fall", "", "", ""], ["MAE lower than cc", "11.01", "-3.5", "-4 to -3"]]
     html = report_html(results)
     assert [text for text in ("1 reproduced", "1 contradicted", "was fitted") if text not in html] == []
     assert "was fitted" not in report_html(tuned())
+
+
+def with_claims(text):
+    results = made_up(AWKWARD, paper={"title": text, "citation": f"By {text}"}, name=text)
+    claims = [(f"{text} {at}", 1.0, -2.0, "contradicted", -3.0, -1.0) for at in range(30)]
+    results.tables["claims"] = table("claim paper measured verdict ci_low ci_high", claims)
+    return results
+
+
+def test_a_papers_title_citation_and_claims_stay_text():
+    results = with_claims("<script>&\\bad{")
+    page = Page(report_html(results))
+    assert "script" not in page.tags
+    assert "<script>&\\bad{ 0" in page.texts
+    assert any("By <script>&\\bad{." in text for text in page.texts)
+    assert "\\bad" not in tables_tex(results)
 
 
 def test_the_nearest_variant_is_marked_as_found_after_the_fact():
@@ -172,9 +236,36 @@ def test_latex_escapes(text, latex):
     assert escape(text) == latex
 
 
+def test_latex_has_labels_and_the_three_marks():
+    tex = tables_tex(made_up())
+    labels = re.findall(r"\\label\{(.*?)\}", tex)
+    assert labels[0] == "tab:trial-accuracy"
+    assert (
+        len(set(labels)) == tex.count(r"\caption") == len(main_tables(made_up()) + detail_tables(made_up()))
+    )
+    assert r"cc & 0.9000 & 1.1000\rlap{$^\dagger$} & 0.9900" in tex
+    assert r"jmsd & \underline{0.8800}" in tex
+    assert r"ipss & \textbf{0.8600}" in tex
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+@pytest.mark.parametrize("columns", ["onecolumn", "twocolumn"])
+def test_latex_compiles_and_fits_the_page(tmp_path, columns):
+    wide = made_up(["x" * 300, "W" * 30, *(f"m{at}" for at in range(50))], ks=range(5, 105, 5), name="wide")
+    parts = [with_claims("\\input{x} & 100% of $a_b^c #~ " * 3), wide, varied(AWKWARD, labels=AWKWARD)]
+    body = "\\clearpage\n".join(map(tables_tex, parts))
+    preamble = rf"\documentclass[{columns}]{{article}}\usepackage{{booktabs}}"
+    document = rf"{preamble}\begin{{document}}{body}\end{{document}}"
+    (tmp_path / "paper.tex").write_text(document, "utf-8")
+    command = ["pdflatex", "-halt-on-error", "-draftmode", "-no-shell-escape", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace", input="")
+    assert done.returncode == 0, done.stdout[-1000:]
+    assert re.findall("Overfull.*|.*too large.*|.*multiply defined.*", done.stdout) == []
+
+
 def test_latex_rows_have_the_declared_columns_and_long_tables_are_split():
     tex = tables_tex(made_up([*AWKWARD[:6], *(f"m{index}" for index in range(60))]))
-    tabulars = re.findall(r"\\begin\{tabular[^\n]*?([lr]+)\}\n(.*?)\\end\{tabular", tex, re.DOTALL)
+    tabulars = re.findall(r"\\begin\{tabular[^\n]*?([lr]+)(?:@\S+)?\}\n(.*?)\\end\{tabular", tex, re.DOTALL)
     assert len(tabulars) == tex.count(r"\toprule") == tex.count(r"\bottomrule") > 0
     for columns, body in tabulars:
         rows = [line for line in body.splitlines() if line.endswith(r"\\") and "multicolumn" not in line]

@@ -1,14 +1,16 @@
-"""The audit's figure: a grid of ranks, coloured where a choice moves one."""
+"""Figures of ranks: an audit's grid, and a study's critical-difference diagram."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from ipss_bench.report.comparison import Comparison
-from ipss_bench.report.names import BASELINE_NAMES
-from ipss_bench.report.plots import Grid, new_figure
-from ipss_bench.report.style import PaperFigure, as_typed, drawable, em, widest
+from ipss_bench.report.contents import Grid
+from ipss_bench.report.friedman import Friedman
+from ipss_bench.report.names import BASELINE_NAMES, p_text
+from ipss_bench.report.plots import new_figure
+from ipss_bench.report.style import PaperFigure, Style, as_typed, drawable, em, widest
 
 _KEY = (
     "Rank 1 is best. Blue and ↑: it rose. Red and ↓: it fell. Darker: further.\n"
@@ -16,11 +18,11 @@ _KEY = (
 )
 
 
-def rank_grids(grid: Grid, ranks: dict[str, Comparison], title: str, width: float) -> PaperFigure:
+def rank_grids(grid: Grid, ranks: Mapping[str, Comparison], title: str, width: float) -> PaperFigure:
     """`grid` holds the results by variant, and `ranks` their ranks by metric."""
     variants, labels = [name for row in grid for name in row[0].values.index], list(grid[0][0].values)
     columns, heights = max(map(len, grid)), [len(row[0].values) for row in grid]
-    width = max(width, 45 * em(), widest(variants) + columns * (2.5 * len(labels) + 5) * em())
+    width = max(width, 36 * em(), widest(variants) + columns * (2.5 * len(labels) + 5) * em())
     head = widest([*labels, *BASELINE_NAMES.values()]) + 4 * em()
     figure, _ = new_figure(title, width, len(grid) * head + (1.6 * sum(heights) + 4) * em(), {})
     all_axes = figure.subplots(len(grid), columns, squeeze=False, height_ratios=heights)
@@ -52,3 +54,34 @@ def _ranks(axes: Axes, results: Comparison, ranks: Comparison, variants: Sequenc
     axes.set_xticks(np.arange(len(labels)) + 0.5, map(drawable, labels), rotation=90, **as_typed(labels))
     axes.set(xlim=(0, len(labels)), ylim=(len(variants), 0), yticks=[], frame_on=False, title=results.name)
     axes.tick_params(length=0)
+
+
+def critical_difference(test: Friedman, styles: dict[str, Style], title: str, width: float) -> PaperFigure:
+    """Each measure hangs from its mean rank, with the better half named on the left."""
+    ranks, count = test.mean_ranks, len(test.ranks)
+    bars = [ranks[group] for group in test.groups() if len(group) > 1 and count > 1]
+    first_row, half = 1 + 0.45 * len(bars), (len(ranks) + 1) // 2
+    sides = [ranks[:half], ranks[half:][::-1]]
+    texts = [[f"{label} ({rank:.2f})" for label, rank in side.items()] for side in sides]
+    width = max(width, sum(map(widest, texts)) + max(1.3, 1.2 * len(ranks) * em()))
+    figure, _ = new_figure(title, width, (1.4 * (first_row + half) + 7) * em(), {})
+    left = figure.subplots()
+    ends = (0.7, len(ranks) + 0.3)
+    for axes, side, labels, end in zip((left, left.twinx()), sides, texts, ends, strict=True):
+        rows = first_row + np.arange(len(side))
+        for row, (label, rank) in zip(rows, side.items(), strict=True):
+            left.plot([rank, rank, end], [0, row, row], color=styles[label]["color"], linewidth=0.9)
+        axes.set_yticks(rows, map(drawable, labels), **as_typed(labels))
+        axes.set(xlim=ends, ylim=(first_row + half - 0.5, 0))
+        axes.tick_params(axis="y", length=0)
+        axes.spines[:].set_visible(False)
+    for row, bar in enumerate(bars, 1):
+        left.plot([bar.min() - 0.04, bar.max() + 0.04], [0.45 * row] * 2, color="black", linewidth=2.2)
+    left.spines["top"].set(visible=True, bounds=(1, len(ranks)))
+    left.set_xticks(range(1, len(ranks) + 1))
+    left.xaxis.tick_top()
+    notes = [f"{count} data set{'s' * (count > 1)}{': too few to conclude anything' * test.has_too_few}"]
+    if count > 1:
+        notes.append(f"Friedman {p_text(test.p_value)}, CD = {test.critical_difference:.2f}")
+    left.set_xlabel("\n".join(notes))
+    return figure

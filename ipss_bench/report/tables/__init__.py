@@ -1,0 +1,1 @@
+"""Tables, built once for the terminal, the page and LaTeX."""

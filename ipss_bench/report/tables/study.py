@@ -1,0 +1,68 @@
+"""The tables of a study with `vary`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import nan
+
+import pandas as pd
+
+from ipss_bench.report.comparison import (
+    COVERAGE,
+    leading,
+)
+from ipss_bench.report.friedman import FEWEST_DATA_SETS
+from ipss_bench.report.names import key_name, number, value_text, with_setting
+from ipss_bench.report.study import Varied
+from ipss_bench.report.tables.base import Cell, Group, Table, marked_groups, p_cell
+from ipss_bench.results.folder import Results
+
+
+def metric_tables(results: Results, metrics: dict[str, Varied], is_summary: bool) -> Iterator[Table]:
+    """Measures by data set, with a group of rows for each combination of the other varied keys."""
+    chosen = leading(results, (varied.overall.metric for varied in metrics.values()))
+    for name, varied in metrics.items():
+        over, key = varied.overall, varied.main_key
+        if (over.metric in chosen) != is_summary:
+            continue
+        values, groups = list(dict.fromkeys(run.settings[key] for run in varied.runs)), []
+        for others, runs in varied.split(key).items():
+            absent = replace(over.head(), values=over.values.iloc[:1, :0], baseline=over.baseline[:1] * nan)
+            measures, *baselines = marked_groups([runs.get(value, absent) for value in values])
+            groups.append(
+                Group(others, [*measures.rows, *(row for group in baselines for row in group.rows)])
+            )
+        title = with_setting(f"{over.name} by {key_name(key)}", over.fixed)
+        header = ["Measure", *map(value_text, values)]
+        yield Table(name, title, header, "l".ljust(len(header), "r"), groups, varied.departures)
+
+
+def rank_tables(metrics: list[Varied]) -> Iterator[Table]:
+    tested = [
+        (each.overall, each.friedman) for each in metrics if each.friedman and each.overall.metric != COVERAGE
+    ]
+    if not tested:
+        return
+    ranks = pd.concat([test.ranks.mean() for _, test in tested], axis=1, ignore_index=True)
+    places = ranks.round(2).rank(method="dense")
+    rows = [
+        [
+            Cell(label),
+            *(Cell(number(rank, ".2f"), place) for rank, place in zip(row, places.loc[label], strict=True)),
+        ]
+        for label, row in ranks.iterrows()
+    ]
+    below = {
+        "Data sets": [str(len(test.ranks)) for _, test in tested],
+        "Friedman's p": [p_cell(test.p_value) for _, test in tested],
+        "Critical difference": [number(test.critical_difference, ".2f") for _, test in tested],
+    }
+    footer = [list(map(Cell, [name, *texts])) for name, texts in below.items() if any(texts)]
+    header = [
+        "Measure",
+        *(over.name + f", new {over.fixed.get('side')}s" * ("side" in over.fixed) for over, _ in tested),
+    ]
+    note = "1 is best, and each data set counts once."
+    if any(test.has_too_few for _, test in tested):
+        note += f" Fewer than {FEWEST_DATA_SETS} data sets are too few to conclude anything."
+    groups = [Group("", rows), Group("", footer)]
+    yield Table("ranks", "Mean ranks", header, "l".ljust(len(header), "r"), groups, note)
