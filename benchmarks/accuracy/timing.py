@@ -21,8 +21,6 @@ from ipss_bench.data import splits
 from ipss_bench.data.datasets.download import data_folder
 from ipss_bench.data.synthetic import synthetic
 from ipss_bench.data.training import Training
-from ipss_bench.models.als import Als
-from ipss_bench.models.ease import Ease
 from ipss_bench.models.graph_filter import GraphFilter
 from ipss_bench.models.kriging import Kriging
 from ipss_bench.models.ranking import Candidates, top_items
@@ -34,10 +32,6 @@ _MODELS: dict[str, Callable[[str], Any]] = {
     "myfm": lambda dataset: peers.Myfm(MYFM_RANKS.get(dataset, 10)),
     "kriging, choosing its weights": lambda _: Kriging(),
     "kriging, given its weights": lambda _: Kriging(weights=json.loads(_WEIGHTS.read_text())),
-    "irspack EASE": lambda _: peers.IrspackEase(400),
-    "ease": lambda _: Ease(l2=400),
-    "implicit ALS": lambda _: peers.ImplicitAls(64, 30, 2, 15),
-    "als": lambda _: Als(factors=64, l2=30, alpha=1, iterations=15, feedback="implicit"),
     "graph_filter": lambda _: GraphFilter(),
     "Recommender()": lambda _: DefaultLists(),
 }
@@ -45,8 +39,8 @@ _MODELS: dict[str, Callable[[str], Any]] = {
 _COMMANDS = {"ipss-bench recommend": ["--user", "1"], "ipss-bench predict": ["--user", "1", "--item", "1"]}
 JOBS = {
     "ml-100k": [*_MODELS][:3],
-    "ml-1m": [*_MODELS][:7] + [*_COMMANDS],
-    "gowalla": [*_MODELS][5:],
+    "ml-1m": [*_MODELS][:3] + [*_COMMANDS],
+    "gowalla": [*_MODELS][3:],
 }
 
 

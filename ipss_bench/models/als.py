@@ -9,9 +9,10 @@ from scipy.sparse import csr_array
 
 from ipss_bench.data.bias import USER_DAMPING
 from ipss_bench.data.training import Training
+from ipss_bench.models.algebra.blas import product
 from ipss_bench.models.algebra.products import dots, padded, rows_of, times, with_values
 from ipss_bench.models.algebra.ridge import solve_rows
-from ipss_bench.models.algebra.solvers import parallel_blas, random_columns
+from ipss_bench.models.algebra.solvers import random_columns
 from ipss_bench.models.learned import Learned, Penalty
 from ipss_bench.models.predictions import fallbacks
 
@@ -79,7 +80,7 @@ class Als(Learned):
         """The cosine of the factors."""
         factors = self._arrays["item_factors"]
         lengths = np.maximum(np.linalg.norm(factors, axis=1), np.float32(1e-15))
-        return factors[items] @ factors.T / lengths / lengths[items, None]
+        return product(factors[items], factors.T, self.threads) / lengths / lengths[items, None]
 
     def _prepare(self, train: Training) -> None:
         super()._prepare(train)
@@ -131,12 +132,12 @@ class Als(Learned):
         self, weights: csr_array, targets: np.ndarray, other: np.ndarray, own: np.ndarray, steps: int
     ) -> None:
         """Moves each row of `own` towards the solution of its normal equations."""
-        unrated = other.T @ other if self._clicks else other[:0]  # every pair counts once, clicked or not
+        # With clicks every pair counts once, clicked or not.
+        unrated = product(other.T, other, self.threads) if self._clicks else other[:0]
         solve_rows(weights, unrated, self._l2, other, targets, own, steps, self.threads)
 
     def _scores(self, user_factors: np.ndarray, biases: np.ndarray) -> np.ndarray:
-        with parallel_blas(self.threads):
-            scores = self._unit * user_factors @ self._arrays["item_factors"].T
+        scores = product(self._unit * user_factors, self._arrays["item_factors"].T, self.threads)
         if not self._clicks:
             scores += self._train.items["bias"].astype(np.float32)
             scores += (self._train.mean + biases[:, None]).astype(np.float32)

@@ -9,8 +9,9 @@ from scipy.sparse import csr_array
 
 from ipss_bench.data.training import Training
 from ipss_bench.jit.simd import LANES
+from ipss_bench.models.algebra.blas import product
 from ipss_bench.models.algebra.products import dense_product, scaled, times, with_values
-from ipss_bench.models.algebra.solvers import leading_eigen, parallel_blas
+from ipss_bench.models.algebra.solvers import leading_eigen
 from ipss_bench.models.learned import Share
 from ipss_bench.models.linear import Aim, Linear
 
@@ -85,8 +86,7 @@ class GraphFilter(Linear):
     def _low_pass(self, profiles: csr_array, transposed: bool) -> np.ndarray:
         vectors, after = self._arrays["eigenvectors"], self._root_degree ** (-1 if transposed else 1)
         spectrum = times(scaled(profiles, columns=self.low_pass / after), vectors, self.threads)
-        with parallel_blas(self.threads):
-            scores = spectrum @ vectors.T
+        scores = product(spectrum, vectors.T, self.threads)
         scores *= after
         return scores
 

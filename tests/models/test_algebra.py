@@ -7,8 +7,9 @@ import pytest
 from scipy.sparse import csr_array
 from threadpoolctl import threadpool_info
 
+from ipss_bench.models.algebra.blas import blas_threads
 from ipss_bench.models.algebra.products import dense_product, dots, times
-from ipss_bench.models.algebra.solvers import conjugate_gradients, invert, leading_eigen, parallel_blas
+from ipss_bench.models.algebra.solvers import conjugate_gradients, invert, leading_eigen
 from ipss_bench.util.threads import Threads
 
 rng = np.random.default_rng(0)
@@ -47,15 +48,15 @@ def test_blas_has_the_jobs_cores_and_then_its_old_limit_when_tasks_overlap():
     def limits():
         return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
 
-    def task(_):
-        with parallel_blas(Threads(3)):
+    def task(steps):
+        with blas_threads(Threads(3), steps):
             return limits()
 
     if not (before := limits()):
         pytest.skip("this BLAS has no limit to set")
     with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(task, range(8))) == [{3}] * 8
-    assert limits() == before
+        assert list(pool.map(task, [1e12] * 8)) == [{3}] * 8
+    assert task(1000) == {1} and limits() == before
 
 
 def test_conjugate_gradients_say_whether_they_converged():

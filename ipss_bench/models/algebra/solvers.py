@@ -1,35 +1,23 @@
 """Inverses, linear systems and leading eigenvectors."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache
-from threading import RLock
+from collections.abc import Callable
 
 import numpy as np
 from scipy.linalg import lapack
 from scipy.sparse import csr_array
-from threadpoolctl import ThreadpoolController
 
+from ipss_bench.models.algebra.blas import blas_threads
 from ipss_bench.models.algebra.products import padded, times
 from ipss_bench.util.random import draws
 from ipss_bench.util.threads import Threads
 
-_BLAS_LOCK = RLock()
-_blas_libraries = cache(ThreadpoolController)
 _TILE = 256
 _NEGLIGIBLE = 1e-6  # an eigenvalue this far below the largest is lost in single precision
 
 
-@contextmanager
-def parallel_blas(threads: Threads) -> Iterator[None]:
-    """Gives BLAS the job's cores. Its limit belongs to the whole process, so tasks take turns."""
-    with _BLAS_LOCK, _blas_libraries().limit(limits=threads.jobs, user_api="blas"):
-        yield
-
-
 def invert(matrix: np.ndarray, threads: Threads) -> None:
     """Inverts a symmetric positive definite matrix in place, by its Cholesky factor."""
-    with parallel_blas(threads):
+    with blas_threads(threads, len(matrix) ** 3 / 2):
         # The transpose is the same matrix in LAPACK's order, which spares a copy.
         factor, failed = lapack.spotrf(matrix.T, clean=False, overwrite_a=True)
         if failed or lapack.spotri(factor, overwrite_c=True)[1]:
@@ -86,11 +74,11 @@ def leading_eigen(
     basis = random_columns(matrix.shape[0], width)
     for _ in range(rounds):
         basis = times(transposed, padded(basis), threads)
-        with parallel_blas(threads):
+        with blas_threads(threads, basis.size * width):
             values, vectors = eigen(basis.T @ basis)
             directions = basis @ (vectors / np.sqrt(values))
         basis = times(matrix, padded(directions), threads)[:, : len(values)]
-    with parallel_blas(threads):
+    with blas_threads(threads, basis.size * width):
         values, vectors = eigen(basis.T @ basis, rank)
         return values, directions @ vectors
 

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ipss_bench.errors import BenchError
+from ipss_bench.models.algebra.blas import product
 from ipss_bench.models.algebra.products import dots, padded, rows_of, times, with_values
 from ipss_bench.models.algebra.solvers import conjugate_gradients
 from ipss_bench.util.threads import Threads
@@ -63,12 +64,15 @@ class Process:
         users, items = (each**2 if squared else each for each in (self.user_features, self.item_features))
         a = times(with_values(pairs.by_user, values), items, self.threads)
         b = times(pairs.transposed_with(values), users, self.threads)
-        return np.concatenate([a, b, users.T @ a if len(a) < len(b) else b.T @ items], axis=None)
+        c = product(users.T, a, self.threads) if len(a) < len(b) else product(b.T, items, self.threads)
+        return np.concatenate([a, b, c], axis=None)
 
     def _folded(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """a and b, with C's term added to whichever is shorter."""
         a, b, c = self.parts(coefficients)
-        return (a + self.user_features @ c, b) if len(a) < len(b) else (a, b + self.item_features @ c.T)
+        if len(a) < len(b):
+            return a + product(self.user_features, c, self.threads), b
+        return a, b + product(self.item_features, c.T, self.threads)
 
     def solve(
         self, evidence: np.ndarray, deviations: np.ndarray, start: np.ndarray, tolerance: float
