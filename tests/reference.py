@@ -372,7 +372,7 @@ def by_popularity(t, test):
     return {name: group for name, group in groups.items() if group}
 
 
-def list_quality(t, test, rank, ns, relevant=None, candidates="all", users=None, seed=0):
+def list_quality(t, test, rank, ns, relevant=None, candidates="all", users=None, seed=0, recall="per_user"):
     """{N: (precision, recall, nDCG)}, where `rank(user, candidates)` gives a user's list."""
     wanted = defaultdict(set)
     for (user, item), rating in test.items():
@@ -390,7 +390,11 @@ def list_quality(t, test, rank, ns, relevant=None, candidates="all", users=None,
     def quality(n):
         found = sum(sum(marks[:n]) for marks in hits.values())
         ndcg = mean(gain(hits[user][:n]) / gain([1] * min(n, len(wanted[user]))) for user in hits)
-        return found / (n * len(hits)), found / sum(len(wanted[user]) for user in hits), ndcg
+        recalls = {
+            "per_user": mean(sum(hits[user][:n]) / len(wanted[user]) for user in hits),
+            "pooled": found / sum(len(wanted[user]) for user in hits),
+        }
+        return found / (n * len(hits)), recalls[recall], ndcg
 
     return {n: quality(n) for n in ns}
 

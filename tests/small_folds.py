@@ -9,11 +9,11 @@ import pytest
 import ipss_bench as ib
 from ipss_bench.data.training import Training
 from ipss_bench.models.knn.engine import Engine, Similarity
-from ipss_bench.models.knn.settings import Ordering
+from ipss_bench.models.knn.settings import UNLIMITED, Ordering
 from ipss_bench.util.threads import Threads
 from tests import reference
 
-KS, NS = [1, 3, 10, 200], [1, 4, 15]
+KS, NS = [1, 3, 10, "all"], [1, 4, 15]
 RANKING = {"k": [2, 10], "n": NS, "score": ["prediction", "weighted_sum", "similarity_sum"]}
 LEVELS = {
     "stars": [1, 2, 3, 4, 5],
@@ -124,7 +124,7 @@ def engine_similarities(ratings, measure, rows_of=None, **settings):
     items = None if rows_of is None else ratings.item_ids.get_indexer(rows_of)
     return {
         (ids[i], ids[j]): float(sim)
-        for rows in engine.neighbours(Ordering(similarity.adjustment, True), items)
+        for rows in engine.collect({Ordering(similarity.adjustment, True): UNLIMITED}, items).values()
         for i, j, sim in zip(*rows.strongest(), strict=True)
     }
 

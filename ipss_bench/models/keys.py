@@ -35,3 +35,7 @@ def value_of(key: Any) -> float:
 
 def values_of(keys: np.ndarray) -> np.ndarray:
     return _reversed_order.py_func((keys >> ITEM_BITS).astype(np.uint32)).view(np.float32)
+
+
+def keys_of(values: np.ndarray, items: np.ndarray) -> np.ndarray:
+    return _reversed_order.py_func(values.view(np.uint32)).astype(np.uint64) << ITEM_BITS | items

@@ -47,7 +47,12 @@ OPTIONS = {
         "ties": ["shuffle", "id", "reverse_id"],
         "tie_seed": [0, 7],
     },
-    "ranking": {"candidates": ["test", "all"], "users": [9, None], "seed": [0, 3]},
+    "ranking": {
+        "candidates": ["test", "all"],
+        "users": [9, None],
+        "seed": [0, 3],
+        "recall": ["pooled", "per_user"],
+    },
     "adjustment": {"shrinkage": [0, 5], "min_count": [1, 3], "exponent": [1, 2, 0.5]},
 }
 

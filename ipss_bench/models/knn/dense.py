@@ -38,8 +38,9 @@ def rank_densely(tiles: Tiles, top: TopLists, threads: Threads) -> None:
                 room,
             )
 
-    counts = profiles.start[profiles.users + 1] - profiles.start[profiles.users]
-    threads.spread(rank, (counts * float(_RATING_COST) + _USER_COST) * len(tiles.targets) * len(ranker.sums))
+    threads.spread(
+        rank, (top.rating_counts * float(_RATING_COST) + _USER_COST) * len(tiles.targets) * len(ranker.sums)
+    )
 
 
 @kernel

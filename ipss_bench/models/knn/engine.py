@@ -1,6 +1,6 @@
 """One pass over a similarity's rows, which feeds every prediction and list that is wanted from it."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,19 +13,22 @@ from ipss_bench.models.knn.lists import Ranker, TopLists
 from ipss_bench.models.knn.neighbours import Neighbours, sort_rows
 from ipss_bench.models.knn.predictions import Predictions
 from ipss_bench.models.knn.rules import Rule, make_rule
-from ipss_bench.models.knn.settings import Adjustment, K, Ordering, Score, Scoring
+from ipss_bench.models.knn.settings import UNLIMITED, Adjustment, K, Ordering, Score, Scoring
+from ipss_bench.models.knn.sparse import InvertedLists, is_sparse
 from ipss_bench.models.knn.tiles import Tiler
 from ipss_bench.models.knn.user_lists import rank_for_users
 from ipss_bench.models.predictions import Pairs
 from ipss_bench.similarity.measure import Measure, Value
-from ipss_bench.similarity.sources import Block, make_source
+from ipss_bench.similarity.sources import MIRROR_ENTRIES, Block, Source, make_source
 from ipss_bench.util.threads import Threads
 from ipss_bench.util.validation import validated
 
 # Similarities are kept for reuse while they have at most this many entries, and computed again beyond it.
 KEPT_ENTRIES = 1 << 26
+_LEAST_BATCH, _BATCH_PER_RATING = 1 << 23, 8
 _TYPICAL_ITEMS, _TYPICAL_NEIGHBOURS = 32, 10
 _SORT_COST = 4
+Depths = Mapping[Ordering, int]  # how much of each list is wanted
 
 
 class Similarity(NamedTuple):
@@ -58,6 +61,11 @@ class Similarity(NamedTuple):
         }
 
 
+def batch_entries(rating_count: int) -> int:
+    """Every batch of sparse lists visits every rating, so it must be large enough to be worth that."""
+    return max(_LEAST_BATCH, _BATCH_PER_RATING * rating_count)
+
+
 class Engine:
     """A measure with its parameters on one training set. Adjustments and predictors all share its rows.
 
@@ -74,15 +82,9 @@ class Engine:
         user_based: bool = False,
     ) -> None:
         self.train, self.side, self._threads = train, train.transposed if user_based else train, threads
-        self._source = make_source(self.side, similarity.measure, dict(similarity.params), threads, counts)
-        self.fits_in_memory = self._source.capacity.sum() <= KEPT_ENTRIES
-        self._kept = list(self._source.blocks()) if keep and self.fits_in_memory else None
+        self._similarity, self._counts, self._keep = similarity, counts, keep
         self._units: dict[Adjustment, float] = {}
         self._rules: dict[str, tuple[Rule, np.ndarray]] = {}
-
-    def neighbours(self, ordering: Ordering, rows: np.ndarray | None = None) -> Iterator[Neighbours]:
-        """The lists of at least these rows; by default, of all."""
-        return (self._ordered(block, ordering) for block in self._blocks(rows))
 
     def predictions(self, scoring: Scoring, pairs: Pairs, ks: Sequence[K]) -> Predictions:
         """Still to be served."""
@@ -96,43 +98,104 @@ class Engine:
         )
 
     def serve(self, predictions: Collection[Predictions], lists: Collection[TopLists]) -> None:
+        """Completes them all in one pass over the rows that they need."""
         is_wanted = sum((each.costs for each in predictions), np.zeros(self.side.item_count)) > 0
         for top in lists:
-            is_wanted[slice(None) if self.side is self.train else top.profiles.users] = True
-        orderings = {each.ordering for each in predictions} | {each.ordering for each in lists}
-        tiler = Tiler(self.side.item_count, self._threads)
-        for block in self._blocks(np.flatnonzero(is_wanted)):
-            for ordering in orderings:
-                neighbours = self._ordered(block, ordering)
-                for each in predictions:
-                    if each.ordering == ordering:
-                        each.consume(neighbours, self._threads)
-                self.rank(neighbours, [top for top in lists if top.ordering == ordering], tiler)
+            is_wanted[top.profiles.users if top.ranker.scoring.user_based else slice(None)] = True
+        consumers: list[Predictions | TopLists] = [*predictions, *lists]
+        depths = {each.ordering: each.depth for each in sorted(consumers, key=lambda each: each.depth)}
+        rows, tiler = np.flatnonzero(is_wanted), Tiler(self.side.item_count, self._threads)
+        sparse = is_sparse(self.sizes(max(depths.values(), default=0)), self.side.items["count"])
+        for ordering, neighbours in self.batches(depths, rows) if sparse else self._streamed(depths, rows):
+            for each in predictions:
+                if each.ordering == ordering:
+                    each.consume(neighbours, self._threads)
+            if tops := [top for top in lists if top.ordering == ordering]:
+                self.rank(neighbours, tops, None if sparse else tiler)
 
-    def rank(self, neighbours: Neighbours, lists: Sequence[TopLists], tiler: Tiler) -> None:
+    def rank(self, neighbours: Neighbours, lists: Sequence[TopLists], tiler: Tiler | None = None) -> None:
+        """Offers these rows to the lists. Item-based, that takes the dense kernel if there is a `tiler`."""
         if self.side is not self.train:
             for top in lists:
                 rank_for_users(neighbours, top, self.train.items["count"], self._threads)
-        elif lists:
+        elif tiler:
             for tiles in tiler.tiled(neighbours):
                 for top in lists:
                     rank_densely(tiles, top, self._threads)
+        else:
+            inverted = InvertedLists(neighbours, self.side.item_count)
+            for top in lists:
+                inverted.rank(top, self._threads)
+
+    def sizes(self, depth: int) -> np.ndarray:
+        """The most neighbours that each row can have, up to `depth`."""
+        return np.minimum(self._source.capacity, depth)
+
+    def collect(self, depths: Depths, rows: np.ndarray | None = None) -> dict[Ordering, Neighbours]:
+        """A row for every item, which is empty unless it is among `rows` (by default, all are)."""
+        size = self.side.item_count
+        items, is_wanted = np.arange(size, dtype=np.uint32), np.zeros(size, bool)
+        is_wanted[slice(None) if rows is None else rows] = True
+        found = {
+            ordering: Neighbours.blank(items, self.sizes(depth) * is_wanted)
+            for ordering, depth in depths.items()
+        }
+
+        def add(block: Block) -> None:
+            block = block._replace(lengths=block.lengths * is_wanted[block.items])
+            for ordering, lists in found.items():
+                sort_rows(block, ordering, depths[ordering], size, into := lists.part(block.items))
+                lists.lengths[block.items] = into.lengths
+
+        if self._kept is None and size**2 > MIRROR_ENTRIES:
+            self._source.map(add, rows)
+        else:
+            for block in self._blocks(rows):
+                self._spread(lambda part, _: add(part), block)
+        return found
+
+    def batches(self, depths: Depths, rows: np.ndarray) -> Iterator[tuple[Ordering, Neighbours]]:
+        """`collect`, for some of the rows at a time."""
+        ends = np.cumsum(sum(self.sizes(depth)[rows] for depth in depths.values()))
+        step = batch_entries(len(self.train.ratings))
+        for batch in np.split(rows, np.flatnonzero(np.diff(ends // step)) + 1):
+            yield from self.collect(depths, batch).items()
+
+    def among(self, ordering: Ordering, items: np.ndarray) -> Neighbours | None:
+        """Every row's neighbours among these sorted items, unless the whole lists cost less."""
+        block = self._source.columns(items)
+        return None if block is None else self._sorted(block, ordering, UNLIMITED)
+
+    def _streamed(self, depths: Depths, rows: np.ndarray) -> Iterator[tuple[Ordering, Neighbours]]:
+        """A block at a time, so that its lists are used while they are in the cache."""
+        for block in self._blocks(rows):
+            yield from (
+                (ordering, self._sorted(block, ordering, depth)) for ordering, depth in depths.items()
+            )
+
+    def _sorted(self, block: Block, ordering: Ordering, depth: int) -> Neighbours:
+        lists, size = Neighbours.blank(block.items, np.minimum(block.lengths, depth)), self.side.item_count
+        self._spread(lambda part, rows: sort_rows(part, ordering, depth, size, lists.part(rows)), block)
+        return lists
+
+    def _spread(self, sort: Callable[[Block, slice], None], block: Block) -> None:
+        self._threads.spread(lambda rows: sort(block.part(rows), rows), block.lengths * _SORT_COST)
 
     def _blocks(self, rows: np.ndarray | None) -> Iterable[Block]:
-        return self._kept if self._kept is not None else self._source.blocks(rows)
+        return self._source.blocks(rows) if self._kept is None else self._kept
 
-    def _ordered(self, block: Block, ordering: Ordering) -> Neighbours:
-        keys, lengths = (
-            np.empty((len(block.items), block.lengths.max(initial=0) + 1), np.uint64),
-            np.empty_like(block.lengths),
+    @cached_property
+    def _source(self) -> Source:
+        measure, params, _ = self._similarity
+        return make_source(self.side, measure, dict(params), self._threads, self._counts)
+
+    @cached_property
+    def _kept(self) -> list[Block] | None:
+        return (
+            list(self._source.blocks())
+            if self._keep and self._source.capacity.sum() <= KEPT_ENTRIES
+            else None
         )
-        self._threads.spread(
-            lambda rows: sort_rows(
-                block.part(rows), ordering, self.side.item_count, keys[rows], lengths[rows]
-            ),
-            block.lengths * _SORT_COST,
-        )
-        return Neighbours(block.items, np.arange(len(keys)) * keys.shape[1], lengths, keys.ravel())
 
     def _rule(self, scoring: Scoring) -> tuple[Rule, np.ndarray]:
         """With each rating's departure, both as `side` has them."""
@@ -146,8 +209,11 @@ class Engine:
     def _typical_similarity(self, adjustment: Adjustment) -> float:
         """Damping's unit: the mean of the ten strongest similarities of a typical rating's item."""
         if adjustment not in self._units:
-            lists = [self._ordered(block, Ordering(adjustment, False)) for block in self._typical_rows]
-            values = np.concatenate([[], *(rows.strongest(_TYPICAL_NEIGHBOURS)[2] for rows in lists)])
+            lists = [
+                self._sorted(block, Ordering(adjustment, False), _TYPICAL_NEIGHBOURS)
+                for block in self._typical_rows
+            ]
+            values = np.concatenate([[], *(rows.strongest()[2] for rows in lists)])
             self._units[adjustment] = float(np.sort(values).mean()) if len(values) else 0.0
         return self._units[adjustment]
 

@@ -54,6 +54,7 @@ class Ranker:
     ) -> None:
         """`ratings` is (start, item, value), by user."""
         self.scoring, self.rule, self.variant_count = scoring, rule, len(scores) * len(ks)
+        self.depth = scoring.depth(ks)
         size, value = len(rule.item_base), ratings[2]
         self.by_ties, self.tie_place = tie_order(size, scoring.ordering.ties)
         first = {score: place * len(ks) for place, score in enumerate(scores)}
@@ -84,7 +85,13 @@ class Best(NamedTuple):
 
 class TopLists:
     def __init__(self, profiles: Profiles, ranker: Ranker, n: int) -> None:
-        self.profiles, self.ranker, self.ordering = profiles, ranker, ranker.scoring.ordering
+        self.profiles, self.ranker, self.ordering, self.depth = (
+            profiles,
+            ranker,
+            ranker.scoring.ordering,
+            ranker.depth,
+        )
+        self.rating_counts = profiles.start[1:].take(profiles.users) - profiles.start.take(profiles.users)
         n = min(n, len(ranker.by_ties))
         shape = len(profiles.users), ranker.variant_count, -(-n // v.LANES) * v.LANES
         self.best = Best(

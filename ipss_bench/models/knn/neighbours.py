@@ -1,5 +1,6 @@
 """Each item's neighbours, strongest first, as keys, since NumPy sorts integers with vector instructions."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -7,13 +8,15 @@ import numpy as np
 
 from ipss_bench.data.training import spans
 from ipss_bench.jit.kernels import kernel
-from ipss_bench.models.keys import ITEM_BITS, ITEM_MASK, PADDING, falling, values_of
+from ipss_bench.models.keys import ITEM_BITS, ITEM_MASK, PADDING, falling, item_of, keys_of, values_of
 from ipss_bench.models.knn.settings import UNLIMITED, Adjustment, Ordering
 from ipss_bench.similarity.sources import Block
 from ipss_bench.util.random import shuffled
 
 _LEAST, _GREATEST = float(np.finfo(np.float32).smallest_subnormal), float(np.finfo(np.float32).max)
 _ROWS_SORTED_TOGETHER = 16
+_INFINITY_BITS = 0x7F800000
+_ARRAYS = {"lengths": "int64", "neighbours": "uint32", "similarities": "float32"}
 
 
 class Neighbours(NamedTuple):
@@ -24,14 +27,48 @@ class Neighbours(NamedTuple):
     lengths: np.ndarray
     keys: np.ndarray
 
+    @classmethod
+    def blank(cls, items: np.ndarray, room: np.ndarray) -> "Neighbours":
+        """Empty lists, with `room` for so many neighbours each."""
+        return cls(
+            items, np.cumsum(room) - room, np.zeros(len(items), np.int64), np.empty(room.sum(), np.uint64)
+        )
+
     def part(self, rows: slice | np.ndarray) -> "Neighbours":
         return Neighbours(self.items[rows], self.start[rows], self.lengths[rows], self.keys)
 
-    def strongest(self, limit: int = UNLIMITED) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The first `limit` of every list, as three flat arrays: item, neighbour, similarity."""
-        lengths = np.minimum(self.lengths, limit)
+    def cut(self, depth: int) -> "Neighbours":
+        return self._replace(lengths=np.minimum(self.lengths, depth))
+
+    def strongest(self, depth: int = UNLIMITED) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The first `depth` of every list, as three flat arrays: item, neighbour, similarity."""
+        lengths = self.cut(depth).lengths
         keys = self.keys[spans(self.start, lengths)]
         return self.items.repeat(lengths), keys.astype(np.uint32), values_of(keys)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return dict(zip(_ARRAYS, (self.lengths, *self.strongest()[1:]), strict=True))
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], count: int) -> "Neighbours":
+        """The lists of all `count` items. Kernels check no bounds, so this does."""
+        if {name: (array.dtype.name, array.ndim) for name, array in arrays.items()} != {
+            name: (kind, 1) for name, kind in _ARRAYS.items()
+        }:
+            raise ValueError(f"the neighbour lists must be the flat arrays {', '.join(_ARRAYS)}")
+        lengths, neighbour, similarity = (
+            np.require(arrays[name], kind, ("C", "W")) for name, kind in _ARRAYS.items()
+        )
+        if not (
+            len(lengths) == count
+            and ((lengths >= 0) & (lengths < count)).all()
+            and lengths.sum() == len(neighbour) == len(similarity)
+            and (neighbour < count).all()
+            and (np.isfinite(similarity) & (similarity != 0)).all()
+        ):
+            raise ValueError("the neighbour lists do not fit the ratings")
+        keys = keys_of(similarity, neighbour)
+        return cls(np.arange(count, dtype=np.uint32), np.cumsum(lengths) - lengths, lengths, keys)
 
 
 @lru_cache(maxsize=4)
@@ -41,18 +78,23 @@ def tie_order(count: int, ties: str | int) -> tuple[np.ndarray, np.ndarray]:
     return order.astype(np.uint32), np.argsort(order).astype(np.uint32)
 
 
-def sort_rows(
-    block: Block, ordering: Ordering, item_count: int, keys: np.ndarray, lengths: np.ndarray
-) -> None:
-    """Writes the block's lists into `keys`, a rectangle with a column more than its longest row."""
+def sort_rows(block: Block, ordering: Ordering, depth: int, item_count: int, into: Neighbours) -> None:
+    """Writes the first `depth` neighbours of each row into the same row of `into`, and sorts few others."""
     by_ties, tie_place = tie_order(item_count, ordering.ties)
-    values = _adjusted(block, ordering.adjustment)
-    _make_keys(block.columns, values, block.lengths, ordering.keep_negatives, tie_place, keys, lengths)
+    values, sizes = _adjusted(block, ordering.adjustment), block.lengths
+    floors, lengths = (
+        np.full(len(sizes), -np.inf if ordering.keep_negatives else _LEAST, np.float32),
+        sizes.copy(),
+    )
+    if sizes.max(initial=0) > 2 * depth:
+        _raise_floors(values, sizes, depth, floors, lengths)
+    keys = np.empty((len(sizes), lengths.max(initial=0) + 1), np.uint64)
+    _make_keys(block.columns, values, sizes, floors, tie_place, keys, lengths)
     firsts = np.arange(0, len(keys), _ROWS_SORTED_TOGETHER)
     for first, longest in zip(firsts, np.maximum.reduceat(lengths, firsts), strict=True):
         keys[first : first + _ROWS_SORTED_TOGETHER, :longest].sort(axis=1)
-    if ordering.ties != "id":
-        keys[:] = keys & ~ITEM_MASK | by_ties.take((keys & ITEM_MASK).view(np.int64), mode="clip")
+    np.minimum(lengths, depth, out=into.lengths)
+    _store(keys, by_ties, into)
 
 
 def _adjusted(block: Block, adjustment: Adjustment) -> np.ndarray:
@@ -88,21 +130,47 @@ def _adjust(
 
 
 @kernel
+def _raise_floors(
+    values: np.ndarray, sizes: np.ndarray, depth: int, floors: np.ndarray, counts: np.ndarray
+) -> None:
+    """Bisects for a value that `depth` of a row's entries reach, and not many more. Counting vectorises."""
+    for row in range(len(sizes)):
+        low, high = 0, _INFINITY_BITS  # positive floats have the order of their bits
+        while counts[row] > depth + depth // 4 + 8 and high - low > 1:
+            middle, count = (low + high) >> 1, np.uint32(0)
+            floor = np.uint32(middle).view(np.float32)
+            for slot in range(np.uint64(sizes[row])):
+                count = np.uint32(count + (values[row, slot] >= floor))
+            if count >= depth:
+                low, floors[row], counts[row] = middle, floor, count
+            else:
+                high = middle
+
+
+@kernel
 def _make_keys(
     columns: np.ndarray,
     values: np.ndarray,
     sizes: np.ndarray,
-    keep_negatives: bool,
+    floors: np.ndarray,
     tie_place: np.ndarray,
     keys: np.ndarray,
     lengths: np.ndarray,
 ) -> None:
     for row in range(len(sizes)):
-        length, column_row = np.uint64(0), row if len(columns) > 1 else 0
+        length, column_row, floor = np.uint64(0), row if len(columns) > 1 else 0, floors[row]
         for slot in range(np.uint64(sizes[row])):
             value = values[row, slot]
             keys[row, length] = falling(value) << ITEM_BITS | tie_place[columns[column_row, slot]]
-            length += np.uint64((value > 0) | (keep_negatives & (value < 0)))
+            length += np.uint64((value >= floor) & (value != 0))
         lengths[row] = length
         for slot in range(length, np.uint64(keys.shape[1])):
             keys[row, slot] = PADDING
+
+
+@kernel
+def _store(keys: np.ndarray, by_ties: np.ndarray, into: Neighbours) -> None:
+    for row in range(len(keys)):
+        first = np.uint64(into.start[row])
+        for rank in range(np.uint64(into.lengths[row])):
+            into.keys[first + rank] = keys[row, rank] & ~ITEM_MASK | by_ties[item_of(keys[row, rank])]

@@ -26,7 +26,7 @@ class Predictions:
         self, pairs: Pairs, scoring: Scoring, rule: Rule, departures: np.ndarray, ks: Sequence[K]
     ) -> None:
         """In a user-based model, the pairs, the rule and the departures are those of transposed ratings."""
-        self.ordering = scoring.ordering
+        self.ordering, self.depth = scoring.ordering, scoring.depth(ks)
         self.raw = np.full((len(pairs.users), len(ks)), np.nan, np.float32)
         self.costs = pairs.ratings_by_item + _PAIR_COST * np.diff(pairs.by_item[0])
         ratings, wanted = (*pairs.training.index[:2], departures), (unsigned(pairs.users), *pairs.by_item)

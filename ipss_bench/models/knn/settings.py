@@ -1,5 +1,6 @@
 """The choices that turn a similarity into predictions and top-N lists."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import (
@@ -35,7 +36,7 @@ def k_size(k: K) -> int:
 
 def _valid_k(k: Any, as_size: Any) -> K:
     if isinstance(k, str) and k != "all" and not k.isdigit():
-        raise ValueError(f"give a whole number from 1, or all, not '{k}'")
+        raise ValueError(f"give a whole number from 1, or all, not '{k}'. Write a list as [5, 10].")
     return k if k == "all" else as_size(k)
 
 
@@ -75,6 +76,10 @@ class Scoring(NamedTuple):
     is_global: bool
     rule: str
     damping: float
+
+    def depth(self, ks: Sequence[K]) -> int:
+        """How much of each list of neighbours is read."""
+        return k_size(ks[-1]) if self.is_global else UNLIMITED
 
 
 class Predictor(Strict):

@@ -11,16 +11,14 @@ from ipss_bench.data.ratings import Ratings
 from ipss_bench.data.training import Training
 from ipss_bench.errors import InputError, nearest
 from ipss_bench.models.base import Answer, Cache, Request, Settings, Space, Spec, Variant
-from ipss_bench.models.knn.cost import check_cost, fit_seconds
-from ipss_bench.models.knn.engine import KEPT_ENTRIES, Engine, Similarity
+from ipss_bench.models.knn.cost import Workload
+from ipss_bench.models.knn.engine import Engine, Similarity
 from ipss_bench.models.knn.lists import Profiles, TopLists
 from ipss_bench.models.knn.model import KnnModel
 from ipss_bench.models.knn.settings import Adjustment, Ks, Predictor, Score, Scores, Scoring
 from ipss_bench.models.predictions import Fallback
 from ipss_bench.models.ranking import Candidates
-from ipss_bench.similarity.lookup import is_built_in
 from ipss_bench.similarity.probe import probe
-from ipss_bench.similarity.sources import BLOCK_ENTRIES, MIRROR_ENTRIES
 from ipss_bench.util.strict import Strict
 from ipss_bench.util.threads import Threads
 from ipss_bench.util.validation import validated
@@ -106,33 +104,28 @@ class KnnSpec(Spec):
         space = {**dict([*common.items()][:1]), **own, **common, **own}
         return space, self.settings() | _START | self.similarity.settings()
 
-    def check(self, ratings: Ratings, label: str) -> None:
-        check_cost(ratings, label, self.predictor.user_based)
-        if not is_built_in(self.similarity.measure):
-            side = Training(ratings).transposed.ratings if self.predictor.user_based else ratings
-            probe(self.similarity.measure, dict(self.similarity.params), side, label)
+    def check(self, ratings: Ratings | Training, label: str) -> None:
+        """Given the `Training` that will be fitted, a measure's `prepare` runs only once."""
+        train = ratings if isinstance(ratings, Training) else Training(ratings)
+        self._workload(train.ratings).check(label)
+        side = train.transposed if self.predictor.user_based else train
+        probe(self.similarity.measure, dict(self.similarity.params), side, label)
 
     def cost(self, ratings: Ratings, listed: int = 0) -> float:
-        """Rough seconds of one core for a fit, and for the lists of `listed` users."""
-        return fit_seconds(ratings, self.predictor.user_based) * (1 + listed / len(ratings.user_ids))
+        return self._workload(ratings).seconds * (1 + listed / len(ratings.user_ids))
 
     def memory(self, ratings: Ratings, tuning: bool = False) -> float:
-        user_based = self.predictor.user_based
-        rows, raters = (
-            (len(ratings.user_ids), ratings.item) if user_based else (len(ratings.item_ids), ratings.user)
-        )
-        kept = tuning and min(rows**2, KEPT_ENTRIES, int((np.bincount(raters) ** 2).sum()))
-        per_rating = 32 * user_based + 16 * (self.predictor.rule != "weighted_mean")
-        return (
-            26 * max(BLOCK_ENTRIES, 64 * rows)
-            + 4 * min(rows**2, MIRROR_ENTRIES)
-            + 24 * kept
-            + per_rating * len(ratings)
-        )
+        per_rating = 32 * self.predictor.user_based + 16 * (self.predictor.rule != "weighted_mean")
+        depth = max(self.scoring.depth(self.ks), self.scoring.depth(self.list_ks))
+        return self._workload(ratings).memory(depth, tuning) + per_rating * len(ratings)
 
     def fit(self, train: Training, threads: Threads, keep: bool = True) -> KnnModel:
-        """At the first k and score."""
-        return KnnModel(train, self.similarity, self.scoring, self.ks[0], self.scores[0], threads, keep)
+        """At the first k and score. Without `keep`, each question computes only what it needs."""
+        model = KnnModel(train, self.similarity, self.scoring, self.ks[0], self.scores[0], threads)
+        return model.keep() if keep else model
+
+    def restore(self, train: Training, threads: Threads, arrays: Mapping[str, np.ndarray]) -> KnnModel:
+        return self.fit(train, threads, keep=False).restore(arrays)
 
     def answer(
         self, requests: Sequence[Request], train: Training, threads: Threads, cache: Cache | None
@@ -158,6 +151,9 @@ class KnnSpec(Spec):
             Answer(each.raw if each else None, top.items() if top else None)
             for each, top in zip(predicted, listed, strict=True)
         ]
+
+    def _workload(self, ratings: Ratings) -> Workload:
+        return Workload(ratings, self.predictor.user_based, bool(self.similarity.measure.all_pairs))
 
     def _engine(self, specs: list[Self], train: Training, threads: Threads, cache: Cache | None) -> Engine:
         make = functools.partial(

@@ -36,6 +36,13 @@ class Tiles(NamedTuple):
             np.zeros(shape[:2], np.uint64),
         )
 
+    @classmethod
+    def of(cls, neighbours: Neighbours, threads: Threads) -> "Tiles":
+        """From the lists of all items."""
+        tiles = cls.blank(tile_count(len(neighbours.items)), len(neighbours.items))
+        tiles.fill(neighbours, threads)
+        return tiles
+
     def part(self, tiles: slice) -> "Tiles":
         return Tiles(*(array[tiles] for array in self))
 

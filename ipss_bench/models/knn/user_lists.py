@@ -18,9 +18,7 @@ def rank_for_users(neighbours: Neighbours, top: TopLists, rater_counts: np.ndarr
     neighbours, rows = neighbours.part(is_wanted), rows[is_wanted]
     ratings_each = len(top.profiles.item) / len(top.profiles.start) + 10
     for wanted in top.ranker.sums:
-        lists = (
-            neighbours._replace(lengths=np.minimum(neighbours.lengths, wanted.k)) if is_global else neighbours
-        )
+        lists = neighbours.cut(wanted.k) if is_global else neighbours
         given = top.profiles, wanted, top.ranker.rule, np.minimum(rater_counts, wanted.k).sum(), top.best
 
         def rank(part: slice, lists: Neighbours = lists, given: tuple = given) -> None:

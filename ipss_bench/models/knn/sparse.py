@@ -1,0 +1,165 @@
+"""Item-based lists on sparse similarities: each rated item adds to the items that have it as a neighbour."""
+
+import threading
+from typing import Any
+
+import numpy as np
+
+from ipss_bench.jit.kernels import helper, kernel, prefetch
+from ipss_bench.models.keys import item_of, value_of
+from ipss_bench.models.knn.lists import Best, Profiles, Sum, TopLists, offer_reached
+from ipss_bench.models.knn.neighbours import Neighbours
+from ipss_bench.models.knn.rules import Rule
+from ipss_bench.models.knn.settings import UNLIMITED
+from ipss_bench.util.threads import Threads
+
+_ENTRY = np.dtype([("target", "u4"), ("weight", "f4")])
+_ONE = np.uint64(1)
+# This kernel spends about as long on a neighbour as the dense one does on this many items.
+ITEMS_PER_NEIGHBOUR = 32
+_ENTRY_COST = 3
+
+
+def is_sparse(list_lengths: np.ndarray, rating_counts: np.ndarray) -> bool:
+    """The cost rule: whether the average rating's item has so few neighbours that this kernel is faster."""
+    return bool(
+        ITEMS_PER_NEIGHBOUR * (list_lengths @ rating_counts) < len(list_lengths) * rating_counts.sum()
+    )
+
+
+class InvertedLists:
+    """For each item, the targets on whose lists it stands."""
+
+    def __init__(self, neighbours: Neighbours, item_count: int) -> None:
+        self._neighbours, self._size, self._room = neighbours, item_count, threading.local()
+        self._longest = neighbours.lengths.max(initial=0)
+        self._inverted: dict[tuple[int, bool], tuple] = {}
+
+    def rank(self, top: TopLists, threads: Threads) -> None:
+        for wanted in top.ranker.sums:
+            is_global = top.ranker.scoring.is_global or wanted.k >= self._longest
+            start, entries, ranks = self._invert(wanted.k if is_global else UNLIMITED, not is_global)
+
+            def rank(rows: slice, given: tuple = (start, entries, ranks, top.profiles, wanted)) -> None:
+                if not hasattr(self._room, "arrays"):  # the kernel leaves them zeroed
+                    sizes = self._size + 1, self._size, self._neighbours.lengths.sum()
+                    self._room.arrays = (
+                        np.zeros((self._size, 2)),
+                        *(np.zeros(size, np.uint32) for size in sizes),
+                    )
+                _rank(rows.start, rows.stop, *given, top.ranker.rule, top.best, *self._room.arrays)
+
+            threads.spread(rank, top.rating_counts * (_ENTRY_COST * len(entries) / self._size + 10))
+
+    def _invert(self, depth: int, with_ranks: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        if (depth, with_ranks) not in self._inverted:
+            lists = self._neighbours.cut(depth)
+            start, entries = np.zeros(self._size + 2, np.uint64), np.empty(lists.lengths.sum(), _ENTRY)
+            ranks = np.empty(len(entries) * with_ranks, np.uint32)
+            _invert(lists, start, entries, ranks)
+            self._inverted[depth, with_ranks] = start, entries, ranks if with_ranks else None
+        return self._inverted[depth, with_ranks]
+
+
+@kernel
+def _invert(lists: Neighbours, start: np.ndarray, entries: np.ndarray, ranks: np.ndarray) -> None:
+    """A counting sort by neighbour, after which item j's entries are `start[j]:start[j + 1]`."""
+    for row in range(len(lists.items)):
+        for at in range(np.uint64(lists.start[row]), np.uint64(lists.start[row] + lists.lengths[row])):
+            start[item_of(lists.keys[at]) + np.uint64(2)] += _ONE
+    for item in range(2, len(start)):
+        start[item] += start[item - 1]
+    for row in range(len(lists.items)):
+        for rank in range(np.uint64(lists.lengths[row])):
+            key = lists.keys[np.uint64(lists.start[row]) + rank]
+            at = start[item_of(key) + _ONE]
+            start[item_of(key) + _ONE] = at + _ONE
+            entries[at]["target"], entries[at]["weight"] = lists.items[row], value_of(key)
+            if len(ranks):
+                ranks[at] = rank
+
+
+@helper
+def _find_cutoffs(
+    rated: np.ndarray,
+    start: np.ndarray,
+    entries: np.ndarray,
+    ranks: np.ndarray,
+    k: int,
+    reached: np.ndarray,
+    cutoffs: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    """For each target reached, the rank of its kth rated neighbour. `cutoffs` first counts, then places."""
+    count, first = np.uint64(0), np.uint64(0)
+    for item in rated:
+        for at in range(start[item], start[item + _ONE]):
+            reached[count] = target = entries[at]["target"]
+            count += np.uint64(cutoffs[target] == 0)
+            cutoffs[target] += 1
+    for slot in range(count):
+        cutoffs[reached[slot]], first = first, first + cutoffs[reached[slot]]
+    for item in rated:
+        for at in range(start[item], start[item + _ONE]):
+            found[cutoffs[entries[at]["target"]]] = ranks[at]
+            cutoffs[entries[at]["target"]] += 1
+    first = np.uint64(0)
+    for slot in range(count):
+        last, cutoff, bit = np.uint64(cutoffs[reached[slot]]), np.int64(UNLIMITED), np.int64(0)
+        if np.int64(last - first) > k:
+            cutoff, bit = np.int64(0), np.int64(1)
+            while bit < len(cutoffs) >> 1:
+                bit <<= 1
+            bit <<= 1
+        while bit:  # sets each bit that leaves fewer than k ranks below the cutoff
+            below: Any = np.uint32(0)
+            for at in range(first, last):
+                below = np.uint32(below + (found[at] < np.uint32(cutoff + bit)))
+            cutoff, bit = cutoff + bit * (below < k), bit >> 1
+        cutoffs[reached[slot]], first = cutoff, last
+
+
+@kernel
+def _rank(
+    first_row: int,
+    last_row: int,
+    start: np.ndarray,
+    entries: np.ndarray,
+    ranks: np.ndarray | None,
+    profiles: Profiles,
+    wanted: Sum,
+    rule: Rule,
+    best: Best,
+    sums: np.ndarray,
+    reached: np.ndarray,
+    cutoffs: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    """Without `ranks`, every entry counts. Sums run in the order of the dense kernel's."""
+    for row in range(first_row, last_row):
+        user, count = profiles.users[row], np.uint64(0)
+        first, last = np.uint64(profiles.start[user]), np.uint64(profiles.start[user + _ONE])
+        is_limited = ranks is not None and np.int64(last - first) > wanted.k
+        if ranks is not None:  # noqa: SIM102 (numba drops the branch only if it stands alone)
+            if is_limited:
+                _find_cutoffs(
+                    profiles.item[first:last], start, entries, ranks, wanted.k, reached, cutoffs, found
+                )
+        for place in range(first, last):
+            item, amount = profiles.item[place], wanted.amounts[place]
+            coming = start[profiles.item[min(place + _ONE, np.uint64(len(profiles.item) - 1))]]
+            for line in range(8):
+                prefetch(entries, np.int64(coming) + 8 * line)
+            for at in range(start[item], start[item + _ONE]):
+                target, weight = entries[at]["target"], np.float64(entries[at]["weight"])
+                if ranks is not None:  # noqa: SIM102
+                    if is_limited and ranks[at] > cutoffs[target]:
+                        continue
+                reached[count] = target
+                count += np.uint64(sums[target, 1] == 0)
+                sums[target, 0] += weight * amount
+                sums[target, 1] += abs(weight)
+        if is_limited:
+            for slot in range(count):
+                cutoffs[reached[slot]] = 0
+        offer_reached(best, row, profiles, wanted, rule, sums, reached[:count])
