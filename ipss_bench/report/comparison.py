@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ipss_bench.metrics import METRICS
+from ipss_bench.metrics import LIST_METRICS, METRICS
 from ipss_bench.report.names import metric_title, setting_text
 from ipss_bench.report.rows import Rows, at_setting, fold_means, plain_rows, settings_index
 from ipss_bench.results.folder import Results
@@ -78,6 +78,8 @@ def compare(results: Results, table: str, *by: str, **fixed: Any) -> dict[str, C
     sizes = {key: inf if size == ALL else size for key, size in results.info["headline"].items()}
     fixed |= {key: size for key, size in sizes.items() if key not in (*by, *fixed)}
     rows, baselines, tests = (plain_rows(results.tables.get(name)) for name in names)
+    if table == "tuned" and any(name in LIST_METRICS for name in results.tuned):  # tuned for one N
+        rows = [row | {"n": sizes["n"]} for row in rows]
     rows, baselines = at_setting(rows, fixed), at_setting(baselines, fixed)
     if table == names[1]:
         rows = [row for row in rows if not _is_baseline(row)]

@@ -82,7 +82,7 @@ def _caption(results: Results, table: Table) -> str:
     key = {
         " Bold: best.": any(cell.place == 1 for cell in table.cells),
         " Underlined: second.": any(cell.place == 2 for cell in table.cells),
-        rf" $\dagger$: {escape(significance_key(results.info['against']))}.": any(
+        rf" $\dagger$: {escape(significance_key(results))}.": any(
             cell.is_significant for cell in table.cells
         ),
     }

@@ -33,6 +33,6 @@ def report_html(results: Results) -> str:
         ],
         tables=main_tables(results),
         details=detail_tables(results),
-        significance_key=significance_key(info["against"]),
+        significance_key=significance_key(results),
         config=yaml.safe_dump(info["config"], sort_keys=False, allow_unicode=True, default_flow_style=None),
     )

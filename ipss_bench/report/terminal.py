@@ -26,7 +26,7 @@ def print_summary(results: Results) -> None:
     cells = [cell for table in tables for cell in table.cells]
     key = {
         "* best": any(cell.place == 1 for cell in cells),
-        f"† {significance_key(results.info['against'])}": any(cell.is_significant for cell in cells),
+        f"† {significance_key(results)}": any(cell.is_significant for cell in cells),
         "red: worse than the baseline": bool(console.color_system) and any(cell.loses for cell in cells),
     }
     console.print(_text("   ".join(text for text, is_used in key.items() if is_used), "dim"), end="\n\n")

@@ -65,6 +65,13 @@ def test_a_measure_with_its_own_k_says_so_and_a_model_is_at_every_k():
     assert cells(by_sum)[1:3] == [["ipss", "0.5000*"], ["ease", "0.4000_"]]
 
 
+def test_tuned_lists_name_their_length():
+    results = tuned()
+    results.tables["tuned"] = results.tuned.drop(columns="rmse").rename(columns={"mae": "ndcg"})
+    lists = summary_tables(results)[0]
+    assert (lists.title, cells(lists)[-1]) == ("Top-N lists after tuning (N = 10)", ["popularity", "0.3100"])
+
+
 def test_the_table_by_k_marks_each_column():
     _, rmse = setting_tables(with_models(), "k")
     assert rmse.header == ["Measure", "5", "10", "40", "all"]

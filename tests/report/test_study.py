@@ -142,6 +142,13 @@ def test_a_studys_figures_are_readable(study, ranks):
     assert_readable(study.plot("rmse", ranks=ranks))
 
 
+def test_runs_with_different_references_do_not_name_one():
+    study = varied()
+    assert "from ipss" in tables_tex(study)
+    study.runs[-1].info["against"] = "cc"
+    assert "from ipss" not in tables_tex(study)
+
+
 def test_terminal_page_and_latex_report_the_study(capsys):
     study = varied(("<b>", "b"))
     print_summary(study)

@@ -11,6 +11,7 @@ from ipss_bench.report.comparison import (
     Comparison,
 )
 from ipss_bench.report.names import BASELINE_NAMES, number
+from ipss_bench.results.folder import Results
 
 
 class Cell(NamedTuple):
@@ -40,8 +41,10 @@ class Table(NamedTuple):
         return [cell for group in self.groups for row in group.rows for cell in row]
 
 
-def significance_key(against: str) -> str:
-    return f"differs significantly from {against} (Holm-corrected p < {LEVEL})"
+def significance_key(results: Results) -> str:
+    against, *others = {run.info["against"] for run in results.runs or [results]}
+    reference = "its run's reference measure" if others else against
+    return f"differs significantly from {reference} (Holm-corrected p < {LEVEL})"
 
 
 def p_cell(p: float) -> str:
