@@ -1,6 +1,7 @@
 """What a run found, in sentences. Each names the settings that it speaks of, and holds for all of them."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Collection, Container, Iterable, Iterator
 
 from ipss_bench.report.comparison import (
     LEVEL,
@@ -53,14 +54,18 @@ def _outcomes(results: Results, table: str, fixed: dict) -> Iterator[str]:
     if not (reported := compare(results, table, **fixed)):
         return
     at, by = reported[leading(results, reported)[0]], swept(results.tables[table])
-    sentences = [_best(at), *_tests(at, results.info["against"]), *([] if by else _baseline(at, reported))]
+    sentences = [
+        _best(at),
+        *_tests(at, results.info["against"]),
+        *([] if by else _baseline(at, reported.values())),
+    ]
     yield f"{heading(table, at.metric, at.fixed)}: {' '.join(sentences)}"
     if by:
         every = compare(results, table, *by, **fixed)
         over = every[at.metric]
         sizes = over.values.index.to_frame()
         spans = {key: f"{value_text(sizes[key].min())} to {value_text(sizes[key].max())}" for key in by}
-        if text := " ".join([*_best_over(over), *_baseline(over, every)]):
+        if text := " ".join([*_best_over(over), *_baseline(over, every.values())]):
             yield f"{over.name} over all settings ({setting_text(over.fixed | spans)}): {text}"
 
 
@@ -98,9 +103,10 @@ def _best_over(over: Comparison) -> Iterator[str]:
         (most, first), *others = by_count.items()
         is_partial = contested.loc[:, over.values.count() > 0].isna().any(axis=None)
         leaders = f"{listed(first)} {'is' if len(first) == 1 else 'are each'}"
-        clause = f"{leaders} best at {most} of {len(contested)} settings"
-        rest = [f"{listed(labels)} at {count}" for count, labels in others]
-        yield "; ".join([clause, *rest]) + ", among those run at each" * bool(is_partial) + "."
+        at, noun = _place(over)
+        clause = f"{leaders} best {at} {most} of {len(contested)} {noun}s"
+        rest = [f"{listed(labels)} {at} {count}" for count, labels in others]
+        yield "; ".join([clause, *rest]) + ", among those that have a value" * bool(is_partial) + "."
     if over.values.index.names == ["k"]:
         losses = over.loss(over.values).stack().dropna()
         best = losses.index[losses == losses.min()]
@@ -108,36 +114,61 @@ def _best_over(over: Comparison) -> Iterator[str]:
         yield f"The best value is {number(over.values.at[best[0]])}, by {place}."
 
 
-def _baseline(over: Comparison, every: dict[str, Comparison]) -> Iterator[str]:
+def _baseline(
+    over: Comparison, others: Iterable[Comparison], elsewhere: Container[str] = ()
+) -> Iterator[str]:
+    """Who loses to the baseline, and who of those beats it in other metrics or `elsewhere`."""
     leads, model = over.leads.dropna(axis=1, how="all"), _BASELINES[str(over.baseline.name)]
     if over.baseline.nunique() == 1:
         model += f" ({number(over.baseline.max())})"
-    if len(leads.columns) and not (leads <= 0).any(axis=None):
-        who = "Every measure" if len(leads.columns) > 1 else over.label(leads.columns[0])
-        yield f"{who} beats {model}{' at every setting' * (len(leads) > 1)}."
+    at, noun = _place(over)
+    everywhere = f" {at} every {noun}" * (len(leads) > 1)
+
+    def who(labels: Collection[str], verb: str) -> str:
+        if len(labels) == len(leads.columns) > 1:
+            return f"every measure {verb}s"
+        return f"{listed(map(over.label, labels))} {verb}{'s' * (len(labels) == 1)}"
+
     losses = (leads < 0).sum()
-    always, sometimes = losses == leads.count(), (losses > 0) & (losses < leads.count())
-    for are, scope in (
-        (always, " at every setting" * (len(leads) > 1)),
-        (sometimes, " at some settings only"),
-    ):
-        if names := [over.label(label) for label in leads.columns[are]]:
-            is_all = len(names) == len(leads.columns) > 1 and are is always
-            who = "Every measure loses" if is_all else f"{listed(names)} lose{'s' * (len(names) == 1)}"
-            yield f"{who} to {model}{scope}."
-    if sometimes.any() and (winners := (leads > 0).sum(axis=1)).any():
-        yield f"At {_where(over, winners.idxmax())}, {winners.max()} of {len(leads.columns)} beat it."
+    always = leads.columns[losses == leads.count()]
+    sometimes = leads.columns[(losses > 0) & (losses < leads.count())]
+    if len(leads.columns) and not (leads <= 0).any(axis=None):
+        yield _opening(f"{who(leads.columns, 'beat')} {model}{everywhere}.")
+    if len(always):
+        yield _opening(f"{who(always, 'lose')} to {model}{everywhere}.")
+    if len(sometimes):
+        names = listed(map(over.label, sometimes))
+        yield f"{names} lose{'s' * (len(sometimes) == 1)} to {model} {at} some {noun}s only."
+        if (winners := (leads > 0).sum(axis=1)).any():
+            yield f"At {_where(over, winners.idxmax())}, {winners.max()} of {len(leads.columns)} beat it."
     exceptions: dict[str, list[str]] = {}
-    for other in every.values():
-        if names := [
-            over.label(label)
-            for label in leads.columns[always]
-            if (other.leads.get(label, leads[label]) > 0).any()
-        ]:
-            exceptions.setdefault(f"{listed(names)} beat{'s' * (len(names) == 1)} it", []).append(other.name)
-    where = " at one setting or more" * (len(leads) > 1)
+    for other in others:
+        if labels := [label for label in always if label in _winners(other)]:
+            exceptions.setdefault(who(labels, "beat"), []).append(other.name)
+    somewhere = f" {at} one {noun} or more" * (len(leads) > 1)
     for clause, metrics in exceptions.items():
-        yield f"In {listed(metrics, 'other metrics')}, {clause}{where}."
+        yield f"In {listed(metrics, 'other metrics')}, {clause} it{somewhere}."
+    if labels := [label for label in always if label in elsewhere]:
+        yield f"At another k, N or score, {who(labels, 'beat')} it in {over.name}."
+
+
+def _opening(sentence: str) -> str:
+    return re.sub("^every measure ", "Every measure ", sentence)  # a label keeps its case
+
+
+def _place(over: Comparison) -> tuple[str, str]:
+    return ("in", "run") if over.values.index.name == "run" else ("at", "setting")
+
+
+def _winners(each: Comparison) -> list[str]:
+    """The measures that beat the baseline at one setting or more."""
+    return list(each.leads.columns[(each.leads > 0).any()])
+
+
+def _winners_at_any_setting(results: Results, metric: str) -> set[str]:
+    tables = ((run, *source) for run in results.runs for source in sources(run).values())
+    found = (compare(run, table, *swept(run.tables[table]), **fixed) for run, table, fixed in tables)
+    return {label for each in found if metric in each for label in _winners(each[metric])}
 
 
 def _study(results: Results) -> Iterator[str]:
@@ -146,9 +177,10 @@ def _study(results: Results) -> Iterator[str]:
         over = varied.overall
         if over.metric in leading(results, (each.overall.metric for each in metrics)):
             alike = (each.overall for each in metrics if each.overall.fixed == over.fixed)
-            others = {each.metric: each for each in alike if each.baseline.name == over.baseline.name}
+            others = [each for each in alike if each.baseline.name == over.baseline.name]
+            elsewhere = _winners_at_any_setting(results, over.metric)
             name = with_setting(over.name, over.fixed)
-            if sentences := [*_best_over(over), *_baseline(over, others)]:
+            if sentences := [*_best_over(over), *_baseline(over, others, elsewhere)]:
                 yield f"{name}: {' '.join(sentences)}"
             if varied.friedman:
                 yield f"Ranks in {name}: {' '.join(_ranks(varied.friedman, len(varied.runs)))}"

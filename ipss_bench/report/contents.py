@@ -101,7 +101,8 @@ def table_content(
     grid = [row[:2] for row in kinds.values()]
     if table == "audit":
         return Content(_CAPTIONS[table], "ranks under each choice", grid, audit_comparisons(results, "rank"))
-    subject = ", ".join(filter(None, ["tuned" * (table == "tuned"), grid and setting_text(grid[0][0].fixed)]))
+    setting = setting_text(grid[0][0].fixed) if grid else ""
+    subject = ", ".join(filter(None, ["tuned" * (table == "tuned"), setting]))
     return Content(_CAPTIONS[table], subject, grid)
 
 

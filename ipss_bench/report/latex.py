@@ -87,7 +87,8 @@ def _caption(results: Results, table: Table) -> str:
         ),
     }
     title = escape(", on ".join(filter(None, [table.title, caption_name(results)])))
-    return f"{title}.{''.join(text for text, is_used in key.items() if is_used)} {escape(table.note)}".strip()
+    caption = f"{title}.{''.join(text for text, is_used in key.items() if is_used)} {escape(table.note)}"
+    return re.sub(r" (=|\\textless\{\}) ", r"~\1~", caption.strip())
 
 
 def _layout(table: Table) -> tuple[list[str], list[float], bool]:

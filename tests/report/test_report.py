@@ -110,7 +110,7 @@ def test_an_implicit_run_has_no_errors_and_each_metric_has_its_direction():
 def test_names_follow_the_config(config, recall, name):
     results = made_up(config=config)
     assert summary_tables(results)[1].header[2] == recall
-    assert f"Prediction error (k = 10), on {name}. Bold" in tables_tex(results)
+    assert f"Prediction error (k~=~10), on {name}. Bold" in tables_tex(results)
 
 
 def test_values_that_print_alike_are_all_best():

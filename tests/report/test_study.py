@@ -103,6 +103,14 @@ def test_fractions_are_not_data_sets_and_too_few_conclude_nothing(study, count):
     assert "too few" in study.plot("rmse", ranks=True).axes[0].get_xlabel()
 
 
+def test_a_study_says_when_the_losers_at_the_reported_k_win_at_another():
+    sentence = conclusions(varied(["a", "b"], labels=["cc"]))[0]
+    assert sentence == (
+        "RMSE (k = 10): cc loses to the bias model in every run. "
+        "At another k, N or score, cc beats it in RMSE."
+    )
+
+
 def test_copies_of_one_file_are_one_data_set():
     study = varied(TEN, [0.2])
     for run in study.runs[1:]:
