@@ -1,4 +1,4 @@
-"""The experiments that the record holds, and the paper's figures among their results."""
+"""The experiments that the record holds, and the IPSS paper's figures among their results."""
 
 import sys
 from collections.abc import Callable, Mapping
@@ -21,6 +21,7 @@ class Experiment(NamedTuple):
     stem: str
     overrides: Mapping[str, Any] | None = None
     is_audit: bool = False
+    is_large: bool = False  # too large for an ordinary machine, so it is run only by name
 
     @property
     def config(self) -> Path:
@@ -35,12 +36,22 @@ class Experiment(NamedTuple):
 
 
 _LITERAL = {"predictor.neighbours": "global", "predictor.round": None}
+_CITEULIKE = "papers/ferrari-dacrema-2021/citeulike"
 EXPERIMENTS = {
     **{stem: Experiment(stem) for name in FIGURES for stem in (name, f"{name}-literal")},
     "cold-start": Experiment("cold-start"),
     "cold-start-literal": Experiment("cold-start", _LITERAL),
     **{f"{name}-audit": Experiment(name, is_audit=True) for name in FIGURES},
+    "citeulike": Experiment(_CITEULIKE),
+    "citeulike-audit": Experiment(_CITEULIKE, is_audit=True),
+    "gowalla": Experiment("papers/gowalla/gowalla"),
+    **{name: Experiment(f"papers/amer-2021/{name}") for name in ("amer-70", "amer-90")},
+    "amer-90-audit": Experiment("papers/amer-2021/amer-90", is_audit=True),
 }
+
+
+def usual(audits: bool) -> list[str]:
+    return [name for name, each in EXPERIMENTS.items() if not each.is_large and (audits or not each.is_audit)]
 
 
 def in_checkout(work: Callable[[], None]) -> None:

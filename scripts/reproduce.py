@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from ipss_bench import BenchError
 from ipss_bench.results.compare import TOLERANCE, differences
 from ipss_bench.util.atomic import write_files
-from scripts.experiments import EXPERIMENTS, RECORD, in_checkout
+from scripts.experiments import EXPERIMENTS, RECORD, in_checkout, usual
 
 _MOST_SHOWN = 20
 
@@ -36,8 +36,11 @@ def reproduce(names: Sequence[str]) -> None:
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--audits", action="store_true", help="the audits too, which take minutes")
-    with_audits = parser.parse_args().audits
-    reproduce([name for name, experiment in EXPERIMENTS.items() if with_audits or not experiment.is_audit])
+    parser.add_argument(
+        "--only", nargs="+", choices=EXPERIMENTS, metavar="NAME", help=f"of {', '.join(EXPERIMENTS)}"
+    )
+    given = parser.parse_args()
+    reproduce(given.only or usual(given.audits))
 
 
 if __name__ == "__main__":

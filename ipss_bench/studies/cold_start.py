@@ -61,7 +61,7 @@ def cold_start(plan: Plan, split: Split, executor: Executor, claims: Claims | No
         for claim in claims.claims:
             said = claim.said
             tested = _tests(results[str(said.new).removesuffix("s")], said.measure[0], said.beats)
-            wins, losses, rivals = _tally(tested, said.metric)
+            (wins, losses, _), rivals = _tally(tested, said.metric), len({*said.beats} - {*said.measure})
             judged.append(
                 claim_row(claim, wins, cold_start_verdict(wins, losses, rivals)) | {"paper": rivals}
             )

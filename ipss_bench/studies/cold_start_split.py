@@ -41,6 +41,10 @@ class Newcomers:
     def count(self) -> int:
         return len(self.kept)
 
+    @property
+    def test_share(self) -> float:
+        return float(np.mean(self.turn > self.kept[-1]))
+
     def parts(self, fold: int) -> tuple[Ratings, Ratings]:
         return self.ratings.subset(self.turn <= self.kept[fold - 1]), self.ratings.subset(
             self.turn > self.kept[-1]
@@ -60,11 +64,16 @@ def newcomers(ratings: Ratings, side: str, settings: ColdStart) -> Newcomers:
     rows = rows[np.lexsort((draws(len(rows), settings.seed + 1), owners[rows]))]
     turn = np.zeros(len(ratings), np.int32)
     turn[rows] = 1 + np.arange(len(rows)) - np.searchsorted(owners[rows], owners[rows])
-    # Scant ratings leave many ties, which go to the lower id; and low ids are often the popular items.
-    item = shuffled(len(ratings.item_ids), settings.seed + 2).astype(np.int32)[ratings.item]
-    order = np.lexsort((item, ratings.user))
+    # Scant ratings leave many ties, which go to the earlier item; and low ids are often the popular ones.
+    places = shuffled(len(ratings.item_ids), settings.seed + 2).astype(np.int32)
+    order = np.lexsort((places[ratings.item], ratings.user))
     renumbered = replace(
-        ratings, item=item[order], value=ratings.value[order], time=None, published_fold=None
+        ratings,
+        item=places[ratings.item[order]],
+        item_ids=ratings.item_ids[np.argsort(places)],
+        value=ratings.value[order],
+        time=None if ratings.time is None else ratings.time[order],
+        published_fold=None,
     )
     return Newcomers(renumbered, turn[order], settings.kept)
 
@@ -76,7 +85,7 @@ def among_new_items(work: Work, ranking: ListProtocol, fold: Fold, threads: Thre
     user, item = np.repeat(users, len(cohort)), np.tile(cohort, len(users))
     width, is_kept = np.int64(len(train.item_ids)), np.isin(train.item, cohort)
     is_unrated = ~np.isin(user * width + item, train.user[is_kept] * width + train.item[is_kept])
-    candidates = replace(train, user=user, item=item, value=np.zeros(len(user))).subset(is_unrated)
+    candidates = replace(train, user=user, item=item, value=np.zeros(len(user)), time=None).subset(is_unrated)
     return work(
         _WithCandidates(fold, task._replace(candidates=Candidates(fold.training, users, candidates))), threads
     )

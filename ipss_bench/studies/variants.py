@@ -22,20 +22,23 @@ def varied(plan: Plan, changes: Changes) -> Plan:
         key, _, leaf = dotted.partition(".")
         if key == "measures" and leaf:
             entries = with_settings(entries, {leaf: value})
-            continue
-        if key in _GROUPS and leaf and dotted not in _SIZES:
-            if (group := getattr(config, key)) is None:
-                continue
-            value = group.model_dump(exclude_unset=True) | {leaf: value}
-        elif dotted not in ("dataset.name", "errors"):
+        elif dotted == "errors":
+            config = _with(config, key, value)
+        elif dotted == "dataset.name" or (key in _GROUPS and leaf and dotted not in _SIZES):
+            group = getattr(config, key)
+            config = config.model_copy(update={key: group and _with(group, leaf, value)})
+        else:
             raise InputError(
                 f"'{dotted}' cannot vary. Use errors, or keys such as predictor.round and ranking.score."
             )
-        elif leaf:
-            value = config.dataset.reading_options() | {leaf: value}
-        checked = validated(Config, {"dataset": config.dataset, key: value})
-        config = config.model_copy(update={key: getattr(checked, key)})
     return replace(plan, config=config, entries=entries)
+
+
+def _with(settings: Any, key: str, value: Any) -> Any:
+    """The other keys keep their values, which need not be the usual defaults."""
+    required = {"dataset": settings.dataset} if isinstance(settings, Config) else {}
+    checked = validated(type(settings), required | {key: value})
+    return settings.model_copy(update={key: getattr(checked, key)})
 
 
 def changes_from(plan: Plan, changes: Changes) -> dict[str, Any]:

@@ -37,8 +37,9 @@ def test_the_documents_tables_are_those_of_the_record(path, monkeypatch):
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_the_record_is_of_todays_configs_and_names_no_machine(name):
     experiment, info = EXPERIMENTS[name], ib.Results.read(ROOT / RECORD / name).info
-    today = json.loads(json.dumps(make_plan(ROOT / experiment.config, experiment.overrides).resolved()))
-    for key in "dataset", "split", "measures", "predictor", "k", "ranking", "cold_start":
+    plan = make_plan(ROOT / experiment.config, experiment.overrides, info["data"]["feedback"] == "implicit")
+    today = json.loads(json.dumps(plan.resolved()))
+    for key in "dataset", "split", "measures", "models", "predictor", "errors", "k", "ranking", "cold_start":
         assert info["config"][key] == today[key]
     assert info["command"].split()[2] == experiment.config.as_posix()
     assert '"/' not in json.dumps(info)

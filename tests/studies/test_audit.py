@@ -2,6 +2,7 @@
 
 import pickle
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
@@ -37,6 +38,8 @@ def test_every_unsaid_choice_is_varied_and_moves_a_result(audit):
     moved = (results - results.loc["as configured"].iloc[0]).abs().max(axis=1) > 0
     assert {f"{choice}={value}" for choice, value in results.index[moved]} == {
         *("predictor.neighbours=global", "predictor.negatives=keep", "predictor.ties=shuffle"),
+        *("predictor.ties=reverse_id", "predictor.user_based=true", "ranking.recall=pooled"),
+        *("predictor.rule=mean_centred", "predictor.rule=z_score", "predictor.rule=baseline"),
         *("predictor.round=1", "predictor.fallback=item", "predictor.fallback=overall", "errors=covered"),
         *("ranking.candidates=test", "ranking.relevant=4"),
         *("ranking.score=weighted_sum", "ranking.score=similarity_sum"),
@@ -44,18 +47,59 @@ def test_every_unsaid_choice_is_varied_and_moves_a_result(audit):
     }
 
 
-def test_set_reproduces_every_row(audit):
+class ItemMeans:
+    def fit(self, train):
+        self.means = np.nan_to_num(train.items["mean"])
+
+    def predict(self, users, items):
+        return self.means[items]
+
+
+OWN = {"name": "cosine", "label": "own", "k": 6, "predictor": {"user_based": True}}
+MIXED = CONFIG | {
+    "measures": ["jaccard", OWN],
+    "models": ["ease", ItemMeans],
+    "ranking": CONFIG["ranking"] | {"metrics": ["map", "gini"]},
+}
+CLICKS = MIXED | {"dataset": RATINGS[["user", "item"]], "models": ["ease"], "report": {"k": 9}}
+
+
+@pytest.mark.parametrize("config", [CONFIG, MIXED, CLICKS], ids=["measures", "mixed", "clicks"])
+def test_set_reproduces_every_row(config):
+    audit = run_audit(config).tables["audit"].fillna({"value": ""})
+    assert audit["measure"].nunique() == len(config["measures"]) + len(config.get("models", ())) + 2 - (
+        config is CLICKS
+    )
     for (choice, value), rows in audit.groupby(["choice", "value"]):
-        tables = ib.run(CONFIG, overrides=parse_overrides([f"{choice}={value}"] if value else [])).tables
-        first_score = tables["ranking"]["score"].iloc[0]
-        ordinary = [
-            tables["accuracy"].query("k == 8"),
-            tables["ranking"][tables["ranking"]["score"] == first_score].query("k == 9 and n == 12"),
-            tables["baselines"][tables["baselines"]["n"].fillna(12) == 12],
-        ]
-        means = pd.concat(ordinary).groupby("measure").mean(numeric_only=True)
+        tables = ib.run(config, overrides=parse_overrides([f"{choice}={value}"] if value else [])).tables
+        found = pd.concat(tables[name] for name in ("accuracy", "ranking", "baselines") if name in tables)
+        for column, reported in ("k", [6, 8, 9]), ("n", [12]), ("score", found["score"].dropna()[:1]):
+            found = found[found[column].isna() | found[column].isin(reported)]
+        means = found.groupby("measure").mean(numeric_only=True)
         expected = [means.loc[row.measure, row.metric] for row in rows.itertuples()]
         assert rows["result"].tolist() == pytest.approx(expected, abs=1e-12), choice
+
+
+def test_clicks_are_not_varied_in_what_needs_ratings():
+    plan, split = make_plan(CLICKS).loaded()
+    assert {key for key, _ in Choices(plan, split).of_protocol(plan)} == {
+        *("predictor.neighbours", "predictor.negatives", "predictor.ties", "predictor.user_based"),
+        "ranking.score",
+    }
+
+
+def test_models_alone_are_varied_only_in_how_they_are_judged():
+    plan, split = make_plan(CONFIG | {"measures": [], "models": ["ease"]}).loaded()
+    offered = {key for key, _ in Choices(plan, split).of_protocol(plan)}
+    assert offered >= {"ranking.recall", "ranking.candidates", "ranking.relevant"}
+    assert offered.isdisjoint({"predictor.user_based", "predictor.ties", "ranking.score"})
+
+
+def test_a_side_that_would_take_far_longer_is_left_out_with_a_note(monkeypatch, caplog):
+    monkeypatch.setattr("ipss_bench.studies.audit.choices._MOST_TERMS", 1000)
+    plan, split = make_plan(CONFIG | {"dataset": synthetic(600, 10, 3000)}).loaded()
+    assert "predictor.user_based" not in dict(Choices(plan, split).of_protocol(plan))
+    assert "leaves out predictor.user_based=true" in caplog.text
 
 
 def test_rank_one_is_best_and_baselines_have_none(audit):
@@ -69,7 +113,7 @@ def test_rank_one_is_best_and_baselines_have_none(audit):
 def test_choices_turn_back_what_the_config_set():
     changes = {"predictor.round": 1, "ranking.relevant": 4, "measures.iif": "single", "errors": "covered"}
     plan = make_plan(CONFIG, changes)
-    offered = set(Choices(plan.split()).of_protocol(plan))
+    offered = set(Choices(plan, plan.split()).of_protocol(plan))
     assert offered >= {("predictor.round", None), ("ranking.relevant", None), ("errors", "all")}
     assert measure_choices(plan)["measures.iif"] == ["corated", "activity"]
     assert (
@@ -80,12 +124,12 @@ def test_choices_turn_back_what_the_config_set():
 
 def test_a_threshold_that_nothing_reaches_is_not_tried():
     plan = make_plan(CONFIG, {"dataset.scale": [0, 10]})
-    assert "ranking.relevant" not in dict(Choices(plan.split()).of_protocol(plan))
+    assert "ranking.relevant" not in dict(Choices(plan, plan.split()).of_protocol(plan))
 
 
 def test_a_jester_config_is_tried_on_the_other_files():
     plan = make_plan(ROOT / "configs" / "jester.yaml")
-    offered = Choices(make_plan(CONFIG).split(), claims_for(plan).file.datasets).of_protocol(plan)
+    offered = Choices(plan, make_plan(CONFIG).split(), claims_for(plan).file.datasets).of_protocol(plan)
     assert [value for key, value in offered if key == "dataset.name"] == ["jester-1", "jester-2"]
 
 
@@ -100,7 +144,7 @@ def test_variants_share_their_similarity_and_tasks_can_travel(monkeypatch):
     monkeypatch.setattr(Engine, "__init__", lambda *given, **more: passes.append(1) or start(*given, **more))
     monkeypatch.setattr(Executor, "compute", by_pickle)
     run_audit(CONFIG | {"measures": ["pcc"]})
-    assert len(passes) == 2 * 2  # on each fold, the ordinary run's and the audit's
+    assert len(passes) == 2 * 3  # on each fold, the ordinary run's, and the audit's for items and for users
 
 
 def test_the_command_adds_to_a_run_and_reuses_its_tasks(cli, tmp_path):
@@ -141,23 +185,36 @@ def test_no_test_rating_moves_the_rounding_step_or_the_threshold():
     train = RATINGS.iloc[::2]
     test = RATINGS.iloc[1::2].assign(rating=lambda frame: frame["rating"] + 0.25 * (frame.index % 3))
     plan = make_plan(CONFIG | {"dataset": train, "split": {"method": "given", "test": test}})
-    offered = dict(Choices(plan.split()).of_protocol(plan))
+    offered = dict(Choices(plan, plan.split()).of_protocol(plan))
     assert (offered["predictor.round"], offered["ranking.relevant"]) == (1, 4)
 
 
-def test_a_claims_nearest_variant_gives_the_value_reported():
-    """Synthetic ratings stand in for MovieLens."""
-    config = {"dataset": RATINGS, "split": {"folds": 2}, "predictor": {"round": 1}}
-    claims = run_audit(config, overrides={"claims": ROOT / "configs" / "movielens-claims.yaml"})
-    claims = claims.tables["audit-claims"].set_index("id")
-    # Two protocols with seven changes each, less two that both reach; three IIFs; two JMSDs.
-    assert claims.loc[["rmse-level-cc", "mae-gap-cc", "mae-gap-jmsd"], "readings"].tolist() == [14, 42, 84]
-    assert claims["holds"].between(0, claims["readings"]).all()
-    assert claims["holds"].between(1, claims["readings"] - 1).any()
-    for metric, size, sign in ("mae", "k", -1), ("recall", "n", 1):
-        row = claims.loc[f"{metric}-gap-jmsd"]
-        sets = parse_overrides(row["nearest"].removeprefix("as configured").split())
-        results = ib.run(config, overrides={"ranking.score": "prediction"} | sets)
-        table = results.accuracy if metric == "mae" else results.ranking
-        means = table[table[size] == 10].groupby("measure")[metric].mean()
-        assert row["measured"] == pytest.approx(100 * sign * (means["ipss"] / means["jmsd"] - 1))
+def test_each_claim_is_judged_under_every_variant_that_can_move_it(tmp_path):
+    (tmp_path / "claims.yaml").write_text("""
+        paper: {title: A paper}
+        protocols: {other: {predictor.neighbours: global, predictor.round: 1}}
+        claims:
+          - {id: level, measure: pcc, metric: mae, k: 3, value: 0.9}
+          - {id: order, measure: jmsd, metric: recall, k: 4, n: 5, beats: ease}
+          - {id: model, measure: ease, metric: ndcg, n: 5, value: 0.2}
+    """)
+    config = CONFIG | {"measures": ["pcc", "jmsd"], "models": ["ease"]}
+    results = run_audit(config | {"claims": tmp_path / "claims.yaml"})
+    claims = results.tables["audit-claims"].set_index("id")
+    variants = results.tables["audit-variants"].set_index(["id", "variant"])
+    counts = variants.groupby("id")["holds"].agg(holds="sum", readings="count")
+    assert counts.to_dict() == claims[["holds", "readings"]].to_dict()
+    assert 0 < claims.loc["level", "holds"] < claims.loc["level", "readings"]
+    assert variants.loc["level", "holds"].eq((variants.loc["level", "measured"] - 0.9).abs() <= 0.045).all()
+    assert not any("measures." in name for name in variants.loc["level"].index)
+    assert not any("predictor." in name for name in variants.loc["model"].index)
+
+    name = "measures.normalise=false predictor.neighbours=global ranking.recall=pooled"
+    lists = ib.run(config, overrides=parse_overrides(name.split())).ranking.fillna(
+        {"k": 4, "score": "prediction"}
+    )
+    recall = lists.query("k == 4 and n == 5 and score == 'prediction'").groupby("measure")["recall"].mean()
+    assert variants.loc[("order", name), "measured"] == pytest.approx(recall["jmsd"] - recall["ease"])
+    sets = parse_overrides(claims.loc["level", "nearest"].removeprefix("as configured").split())
+    errors = ib.run(config, overrides=sets).accuracy.query("measure == 'pcc' and k == 3")
+    assert claims.loc["level", "measured"] == pytest.approx(errors["mae"].mean())

@@ -1,5 +1,7 @@
 """Any paper as data: the forms of a claims file, what is refused, and what `--set` does to it."""
 
+import re
+
 import pandas as pd
 import pytest
 import yaml
@@ -99,6 +101,48 @@ def test_a_tuned_run_is_judged(claiming):
     assert results.tables["claims"]["measured"].item() == pytest.approx(rmse["pcc"] - rmse["jmsd"])
 
 
+def test_models_own_k_and_metrics_without_an_interval_are_judged(claiming):
+    config = claiming(
+        "measure: jmsd, metric: mae, k: all, beats: als",
+        "measure: jmsd, metric: mae, k: every, falls_with: k",
+        "measure: own, metric: ndcg, n: 5, beats: [jmsd, ease]",
+        "measure: own, metric: mae, best_over: k, beats: jmsd",
+        "measure: ease, metric: gini, n: 5, beats: popularity",
+        measures=["jmsd", {"name": "pcc", "label": "own", "k": 7}],
+        models=["ease", "als"],
+        k=["all", 3, 20],
+        ranking={"k": 4, "n": 5, "score": "weighted_sum", "metrics": ["ndcg", "gini"]},
+    )
+    results = ib.run(config)
+    mae = results.accuracy.fillna({"k": 0}).groupby(["measure", "k"], sort=False)["mae"].mean().to_dict()
+    lists = (
+        pd.concat([results.ranking, results.tables["baselines"]]).groupby("measure")[["ndcg", "gini"]].mean()
+    )
+    claims = results.tables["claims"]
+    assert claims["measured"].tolist() == pytest.approx(
+        [
+            mae["als", 0] - mae["jmsd", "all"],
+            mae["jmsd", 3] - mae["jmsd", "all"],
+            lists.loc["own", "ndcg"] - lists.loc[["jmsd", "ease"], "ndcg"].max(),
+            min(mae["jmsd", k] for k in (3, 20, "all")) - mae["own", 7],
+            lists.loc["popularity", "gini"] - lists.loc["ease", "gini"],
+        ]
+    )
+    assert claims["ci_low"].isna().tolist() == [False] * 4 + [True]
+    assert claims["claim"][2].startswith(
+        "The nDCG of own (k = 7) is higher than that of jmsd (k = 4), ease at N = 5"
+    )
+
+
+def test_a_claims_text_stays_text_in_the_page_and_in_latex(claiming, cli, tmp_path):
+    ib.run(claiming(r"text: '<i>5%</i> \input{x}', measure: pcc, metric: mae, value: 1"), tmp_path / "out")
+    assert cli("report", "out").returncode == 0
+    assert "&lt;i&gt;5%&lt;/i&gt;" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    latex = (tmp_path / "out" / "tables.tex").read_text(encoding="utf-8")
+    assert r"5\%" in latex
+    assert r"\input{x}" not in latex
+
+
 def test_cold_start_is_judged(claiming):
     settings = {"split": {}, "cold_start": {"sides": "user", "kept": [1, 3], "cohort": 15}, "against": "jmsd"}
     results = ib.run(claiming("measure: jmsd, metric: recall, new: users, beats: [pcc, cosine]", **settings))
@@ -183,3 +227,15 @@ def test_a_changed_protocol_loses_its_name(overrides, protocol):
 def test_claims_that_set_puts_out_of_reach_are_left_out_with_a_note(overrides, caplog):
     assert claims_for(make_plan(MOVIELENS, overrides)) is None
     assert "left out" in caplog.text
+
+
+def test_the_manuals_example(cli, tmp_path):
+    page = (ROOT / "docs" / "claims.md").read_text(encoding="utf-8")
+    for name, text in re.findall(r'```yaml title="(.+?)"\n(.*?)```', page, re.S):
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    for command in re.findall(r"^ipss-bench (.*)", page, re.M):
+        assert cli(*command.split()).returncode == 0
+    tables = ib.Results.read(tmp_path / "results" / "check").tables
+    assert len(tables["audit-claims"]) == len(tables["claims"]) == 5
+    for row in tables["claims"].itertuples():
+        assert f"| {row.claim} | {row.measured:.4f} | {row.verdict} |" in page.replace("−", "-")

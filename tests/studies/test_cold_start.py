@@ -43,19 +43,13 @@ def test_kept_ratings_are_nested_and_the_test_set_is_fixed(side):
         assert len(train) == len(trains[2]) - 15 * (6 - kept)
 
 
-def test_renumbering_items_changes_no_rating():
-    def columns(ratings):
-        return sorted(
-            ratings.to_frame()
-            .pivot(index="item", columns="user", values="rating")
-            .fillna(0)
-            .to_numpy()
-            .tolist()
-        )
+def test_reordered_items_keep_their_ids_and_ratings():
+    def by_id(ratings):
+        return ratings.to_frame().set_index(["user", "item"])["rating"].to_dict()
 
-    renumbered = newcomers(RATINGS, "item", ColdStart(**SETTINGS)).ratings
-    assert pairs(renumbered) != pairs(RATINGS)
-    assert columns(renumbered) == columns(RATINGS)
+    reordered = newcomers(RATINGS, "item", ColdStart(**SETTINGS)).ratings
+    assert pairs(reordered) != pairs(RATINGS)
+    assert by_id(reordered) == by_id(RATINGS)
 
 
 def test_the_seed_chooses_the_cohort():
@@ -70,19 +64,19 @@ def test_a_row_equals_the_recommender_fitted_on_that_training_set(results, side)
     train, test = newcomers(RATINGS, side, ColdStart(**SETTINGS)).parts(2)
     model, held_out = ib.ItemKNN("jmsd", k=5).fit(train), test.to_frame()
     errors = model.predict(held_out["user"], held_out["item"]) - held_out["rating"]
-    hits = 0
+    recalls = []
     for user, items in held_out.groupby("user")["item"]:
         ranked = model.recommend(user, 80)["item"]
         if side == "item":
             ranked = ranked[ranked.isin(held_out["item"])]
-        hits += ranked.iloc[:4].isin(items).sum()
+        recalls.append(ranked.iloc[:4].isin(items).sum() / len(items))
     table = results.tables["cold-start"].set_index(["side", "kept", "measure"])
     assert table.loc[(side, 3, "jmsd"), ["mae", "rmse", "recall"]].tolist() == pytest.approx(
-        [errors.abs().mean(), np.sqrt((errors**2).mean()), hits / len(held_out)], abs=1e-6
+        [errors.abs().mean(), np.sqrt((errors**2).mean()), np.mean(recalls)], abs=1e-6
     )
 
 
-def test_the_folder_has_sanity_rows_tests_a_figure_and_a_verdict(results):
+def test_the_folder_has_baselines_tests_a_figure_and_a_verdict(results):
     table, tests = results.tables["cold-start"], results.tables["cold-start-significance"]
     assert list(table) == ["side", "kept", "measure", "mae", "rmse", "coverage", "recall"]
     counts = table.groupby("measure")[["rmse", "recall"]].count()
@@ -94,7 +88,7 @@ def test_the_folder_has_sanity_rows_tests_a_figure_and_a_verdict(results):
         own = values.loc[row.side, row.kept][row.metric]
         assert row.difference == pytest.approx(own[row.measure] - own["ipss"], abs=1e-8)
     assert (results.folder / "cold-start.png").is_file()
-    assert "claims" not in results.tables  # these are not the paper's measures
+    assert "claims" not in results.tables
 
 
 def test_the_verdict_follows_the_numbers():
@@ -106,6 +100,34 @@ def test_the_verdict_follows_the_numbers():
         "jmsd"
     )
     assert verdict("pcc").endswith("than 0 of 1 rivals and worse than 1, and loses to plain popularity.")
+
+
+def test_the_verdict_counts_the_rows_at_which_the_baseline_wins(results):
+    rmse = results.tables["cold-start"].set_index(["side", "kept", "measure"])["rmse"].unstack()
+    for side, behind in (rmse["ipss"] > rmse["bias"]).groupby("side").sum().items():
+        [sentence] = [it for it in results.info["verdict"].split(". ") if f"RMSE on new {side}s" in it]
+        assert ("loses to the bias model" in sentence) == (behind > 0)
+        assert (f"at {behind} of 3 numbers kept" in sentence) == (0 < behind < 3)
+
+
+@pytest.mark.parametrize("columns", [["user", "item", "rating"], ["user", "item"]], ids=["ratings", "clicks"])
+def test_user_based_entries_models_and_other_list_metrics(columns, tmp_path):
+    own = {"name": "cosine", "label": "users", "k": [7, 30], "predictor": {"user_based": True}}
+    config = CONFIG | {"dataset": CONFIG["dataset"][columns], "measures": ["cosine", own], "models": ["ease"]}
+    results = ib.run(config, tmp_path, overrides={"ranking.metrics": ["ndcg", "gini"]})
+    table = results.tables["cold-start"]
+    assert list(table)[3:] == [*["mae", "rmse", "coverage"] * ("rating" in columns), "ndcg", "gini"]
+    assert (
+        table.groupby("measure")["ndcg"].count()[["cosine", "users", "ease", "popularity"]].tolist()
+        == [6] * 4
+    )
+    assert "In nDCG on new items, cosine is significantly better than" in results.info["verdict"]
+    alone = ib.run(
+        config | {"measures": ["cosine"], "k": 7},
+        overrides={"ranking": {"k": 7, "n": 4, "metrics": "ndcg"}, "predictor.user_based": True},
+    )
+    expected = alone.tables["cold-start"].query("measure == 'cosine'")["ndcg"]
+    assert table.query("measure == 'users'")["ndcg"].tolist() == expected.tolist()
 
 
 def test_one_measure_and_no_lists(tmp_path):

@@ -9,16 +9,24 @@ import yaml
 
 from ipss_bench.config.plan import Plan
 from ipss_bench.data.splits import Split
+from ipss_bench.errors import InputError
 from ipss_bench.metrics import ERROR_METRICS
-from ipss_bench.models.knn.settings import Score
-from ipss_bench.studies.variants import changes_from
+from ipss_bench.models.knn.engine import Similarity
+from ipss_bench.models.knn.settings import Predictor, Score
+from ipss_bench.studies.variants import changes_from, varied
+from ipss_bench.util.log import note
 
 _ERRORS_ONLY = ("predictor.round", "predictor.fallback", "errors")
+# The keys and values that mean nothing on implicit feedback, where every test item is relevant.
+_NEED_RATINGS = {*_ERRORS_ONLY, "predictor.rule", "ranking.candidates", "prediction"}
+_MOST_TERMS, _MOST_SLOWER = 1e9, 20  # past both, comparing the other side takes too long
 _MOST_STEPS = 20  # a scale with more values counts as continuous
 _RELEVANT_FROM = 0.75  # of the scale: four stars of five
 
 
 def bears_on(key: str, metric: str) -> bool:
+    if key == "ranking.recall":
+        return metric == "recall"
     return not key.startswith("ranking.") if metric in ERROR_METRICS else key not in _ERRORS_ONLY
 
 
@@ -30,29 +38,61 @@ def typed(value: Any) -> str:
 
 
 class Choices:
-    def __init__(self, split: Split, datasets: Sequence[str] = ()) -> None:
-        self._split, self._datasets = split, datasets
+    """What can be varied on one data set. `datasets` are the built-in ones that may stand in for it."""
+
+    def __init__(self, plan: Plan, split: Split, datasets: Sequence[str] = ()) -> None:
+        self._plan, self._split, self._datasets = plan, split, datasets
 
     def of_protocol(self, plan: Plan) -> list[tuple[str, Any]]:
-        config, predictor, (step, threshold) = plan.config, plan.config.predictor, self._step_and_threshold
+        """Each key with each of its other values, if that changes what this variant of the plan runs."""
+        config, predictor, ranking = plan.config, plan.config.predictor, plan.config.ranking
         offered: dict[str, tuple[Any, Any]] = {
-            "predictor.neighbours": (predictor.neighbours, ("rated", "global")),
-            "predictor.negatives": (predictor.negatives, ("drop", "keep")),
-            "predictor.ties": (predictor.ties, ("id", "shuffle")),
+            f"predictor.{key}": (getattr(predictor, key), get_args(Predictor.model_fields[key].annotation))
+            for key in ("neighbours", "negatives", "ties", "rule")
+        }
+        step, threshold = (None, None) if plan.is_implicit else self._step_and_threshold
+        offered |= {
+            "predictor.user_based": (predictor.user_based, self._sides),
             "predictor.round": (predictor.round, [None if predictor.round else step]),
             "predictor.fallback": (predictor.chosen_fallback, ("user", "item", "overall")),
             "errors": (config.errors, ("all", "covered")),
         }
-        if ranking := config.ranking:
+        if ranking:
             offered |= {
                 "ranking.candidates": (ranking.candidates, ("all", "test")),
                 "ranking.relevant": (ranking.relevant, [threshold if ranking.relevant is None else None]),
                 "ranking.score": (ranking.score[0], get_args(Score)),
+                "ranking.recall": (ranking.recall, ("per_user", "pooled") * ("recall" in ranking.metrics)),
             }
         if config.dataset.name in self._datasets:
             offered["dataset.name"] = config.dataset.name, self._datasets
-        others = ((key, value) for key, (own, values) in offered.items() for value in values if value != own)
-        return [(key, value) for key, value in others if changes_from(plan, {key: value})]
+        return [
+            (key, value)
+            for key, (own, values) in offered.items()
+            for value in values
+            if value != own
+            and not (plan.is_implicit and {key, value} & _NEED_RATINGS)
+            and changes_from(plan, {key: value})
+        ]
+
+    @cached_property
+    def _sides(self) -> tuple[bool, ...]:
+        """Both values of `user_based`, unless the other would fail or take far longer than the run."""
+        own, train = self._plan.config.predictor.user_based, self._split.parts(1)[0]
+        change = {"predictor.user_based": not own}
+        if not changes_from(self._plan, change):
+            return (own,)
+        terms = [np.square(np.bincount(side), dtype=float).sum() for side in (train.user, train.item)]
+        try:
+            if terms[not own] > max(_MOST_TERMS, _MOST_SLOWER * terms[own]):
+                raise InputError(f"it would sum {terms[not own] / terms[own]:,.0f} times as many terms.")
+            other = varied(self._plan, change)
+            for entry in other.entries:
+                other.trial(entry).spec.check(train, entry.label)
+        except InputError as error:
+            note(f"The audit leaves out predictor.user_based={typed(not own)}: {error}")
+            return (own,)
+        return False, True
 
     @cached_property
     def _step_and_threshold(self) -> tuple[float | None, float | None]:
@@ -71,12 +111,12 @@ class Choices:
 
 def measure_choices(plan: Plan) -> dict[str, list[Any]]:
     """The other values of each parameter that is a choice, unless the config compares them already."""
-    similarities = [entry.model for entry in plan.entries]
+    similarities = [entry.model for entry in plan.entries if isinstance(entry.model, Similarity)]
     choices = {}
-    for name in dict.fromkeys(name for each in similarities for name in each.measure.readings()):
+    for name in dict.fromkeys(name for each in similarities for name in each.measure.variants()):
         owners = [each for each in similarities if name in each.measure.params]
         used = {each.settings()[name] for each in owners}
-        first, *others = (each.measure.readings().get(name, []) for each in owners)
+        first, *others = (each.measure.variants().get(name, []) for each in owners)
         if len(used) == 1:
             choices[f"measures.{name}"] = [
                 value for value in first if value not in used and all(value in other for other in others)

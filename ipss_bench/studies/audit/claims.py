@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from functools import cache
-from itertools import product
+from itertools import chain, product
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from ipss_bench.studies.numbers import Number
 from ipss_bench.studies.variants import changes_from, varied
 
 Variant = tuple[tuple[str, Any], ...]  # its changes to the config, sorted
+_MOST_CROSSED = 64  # with more combinations of the measures' choices, they are tried one at a time
 
 
 class ClaimVariants:
@@ -53,6 +55,7 @@ class ClaimVariants:
             [],
             np.zeros(len(self._variants), int),
         )
+        each_variant: list[dict[str, Any]] = []
         for claim in self._claims:
             places = [(number, _curve(number), number.key._replace(score=None)) for number in claim.numbers]
             judged = {
@@ -63,8 +66,14 @@ class ClaimVariants:
             }
             holds = {name: verdict == REPRODUCED for name, (_, verdict) in judged.items()}
             totals += [holds[name] for name, _ in self._asked[claim.id].values()]
-            rows.append(_row(claim, {name: found.value for name, (found, _) in judged.items()}, holds))
-        return {"audit-claims": make_table("audit-claims", rows)}, (
+            measured = {name: found.value for name, (found, _) in judged.items()}
+            rows.append(_row(claim, measured, holds))
+            each_variant += (
+                {"id": claim.id, "variant": _name(name), "measured": value, "holds": int(holds[name])}
+                for name, value in measured.items()
+            )
+        tables = {"audit-claims": rows, "audit-variants": each_variant}
+        return {name: make_table(name, each) for name, each in tables.items()}, (
             f"No one variant makes more than {totals.max()} of the paper's {len(rows)} claims hold. "
             f"One that gets there, found after the fact: {_name(self._variants[totals.argmax()])}."
         )
@@ -90,6 +99,8 @@ def _name(variant: Variant) -> str:
 
 def _variants(plan: Plan, claims: Claims, choices: Choices) -> Iterator[Variant]:
     of_measures = [[{}, *({key: value} for value in values)] for key, values in measure_choices(plan).items()]
+    if prod(map(len, of_measures)) > _MOST_CROSSED:
+        of_measures = [list(chain(*of_measures))]
     for protocol in {}, *claims.file.protocols.values():
         further = [{}, *({key: value} for key, value in choices.of_protocol(varied(plan, protocol)))]
         # Ranking test items alone tells measures apart only if some of them are not relevant.

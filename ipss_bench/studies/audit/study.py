@@ -47,7 +47,7 @@ def run_audit(
 
 
 def _audit(plan: Plan, split: Split, executor: Executor, claims: Claims | None) -> Findings:
-    choices = Choices(split, claims.file.datasets if claims else ())
+    choices = Choices(plan, split, claims.file.datasets if claims else ())
     variants = ClaimVariants(plan, claims, choices) if claims else None
     # Claims need whole curves, which hold the reported k and N too.
     rows = list(_rows(plan if claims else plan.as_reported(), choices))

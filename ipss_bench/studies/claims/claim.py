@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise, product
-from math import nan
+from math import inf, nan
 from typing import Any, NamedTuple
 
 from ipss_bench.config.plan import Plan
 from ipss_bench.errors import InputError, nearest
-from ipss_bench.evaluation.settings import Key, k_distance
 from ipss_bench.metrics import METRICS
 from ipss_bench.studies.claims.forms import Statement
 from ipss_bench.studies.numbers import Number, metric_name, numbers, reported
@@ -48,7 +47,15 @@ def make_claim(said: Statement, plan: Plan, place: int) -> Claim:
         return [values] if axis in said.best_over else [[value] for value in values]
 
     def side(names: Sequence[str], ks: Sequence[Any], ns: Sequence[Any]) -> Side:
-        wanted = product(names, ks, ns)
+        # Where the claim lists no k, each measure brings its own.
+        wanted = [
+            (name, k, n)
+            for name in names
+            for k in (
+                ks if said.k or ks == [None] else sorted({key.k for _, key in offered[name]}, key=_place)
+            )
+            for n in ns
+        ]
         return tuple(_number(plan, offered[name], k=k, n=n, score=said.score) for name, k, n in wanted)
 
     places = list(product(*(groups(sizes[axis], axis) for axis in _AXES)))
@@ -109,9 +116,7 @@ def _sizes(said: Statement, axis: str, offered: Iterable[list[Number]], is_swept
     given = getattr(said, axis)
     if given == ("every",) or (is_swept and not given):
         given = {getattr(key, axis) for key in keys} - {None}
-    return sorted(
-        given, key=lambda size: k_distance(size, 0) if size == "all" or isinstance(size, int) else 0
-    ) or [None]
+    return sorted(given, key=_place) or [None]
 
 
 def _number(plan: Plan, offered: list[Number], **wanted: Any) -> Number:
@@ -128,27 +133,36 @@ def _number(plan: Plan, offered: list[Number], **wanted: Any) -> Number:
 
 
 def _text(claim: Claim) -> str:
-    said, metric = claim.said, metric_name(claim.said.metric)
-    better = "higher" if METRICS[said.metric].higher_is_better else "lower"
-    own, rivals = (", ".join(names) for names in (said.measure, said.beats))
-    best = f"best {metric} over {' and '.join(said.best_over)}" if said.best_over else metric
+    """Names the settings that the claim is judged at, written or not."""
+    said, metric, judged = claim.said, metric_name(claim.said.metric), claim.numbers
     if said.new:
-        return f"Rivals that {own} beats in {metric} on new {said.new}"
+        return f"Rivals that {said.measure[0]} beats in {metric} on new {said.new}"
+    labels = {number.label for number in judged}
+    ks = {label: _setting([it for it in judged if it.label == label], "k") for label in labels}
+    ks_differ = len({*ks.values()} - {""}) > 1
+    own, rivals, order = (
+        ", ".join(name + f" ({ks[name]})" * bool(ks_differ and ks[name]) for name in names)
+        for names in (said.measure, [name for name in said.beats if name not in said.measure], said.order)
+    )
+    best = f"best {metric} over {' and '.join(said.best_over)}" if said.best_over else metric
     if axis := said.falls_with or said.rises_with:
         start = f"The {metric} of {own} {'falls' if said.falls_with else 'rises'} as {_AXES[axis]} grows,"
-    elif said.order:
-        start = f"From best to worst in {best}: {', '.join(said.order)},"
+    elif order:
+        start = f"From best to worst in {best}: {order},"
     else:
+        better = "higher" if METRICS[said.metric].higher_is_better else "lower"
         start = f"The {best} of {own}" + f" is {better} than that of {rivals}" * bool(rivals)
-    return f"{start} {_settings([number.key for number in claim.numbers])}".rstrip(" ,") + ", in percent" * (
-        claim.kind == "gap"
-    )
+    where = " and ".join(filter(None, [_setting(judged, "k") * (not ks_differ), _setting(judged, "n")]))
+    text = f"{start} at {where}" if where else start.rstrip(",")
+    scores = " or ".join(sorted({key.score for _, key in judged if key.score}))
+    return text + f", ranked by {scores}" * bool(scores) + ", in percent" * (claim.kind == "gap")
 
 
-def _settings(keys: list[Key]) -> str:
-    values = {
-        axis: sorted({getattr(key, axis) for key in keys} - {None}, key=lambda size: k_distance(size, 0))
-        for axis in _AXES
-    }
-    parts = [f"{_AXES[axis]} = {', '.join(map(str, sizes))}" for axis, sizes in values.items() if sizes]
-    return f"at {' and '.join(parts)}" * bool(parts)
+def _setting(among: list[Number], axis: str) -> str:
+    sizes = sorted({getattr(key, axis) for _, key in among} - {None}, key=_place)
+    return f"{_AXES[axis]} = {', '.join(map(str, sizes))}" * bool(sizes)
+
+
+def _place(size: int | str | None) -> float:
+    """`all` comes after every number."""
+    return size if isinstance(size, int) else inf

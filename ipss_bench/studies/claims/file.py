@@ -55,7 +55,7 @@ def claims_for(plan: Plan) -> Claims | None:
             for key, it in plan.overrides.items()
             if key.partition(".")[0] not in (*_SHAPING, "against")
         }
-        _claims(path, file, make_plan(plan.source, kept))
+        _claims(path, file, make_plan(plan.source, kept, plan.is_implicit))
         note(f"The claims are left out, since --set changes what is run. {error}")
         return None
     protocol = _protocol(path, file, plan)
