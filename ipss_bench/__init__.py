@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ipss_bench.errors import BenchError, InputError
 
 if TYPE_CHECKING:
-    from ipss_bench.api.recommender import ItemKNN
+    from ipss_bench.api.recommender import ItemKNN, Recommender, UserKNN
     from ipss_bench.data.loading import load
     from ipss_bench.data.ratings import Ratings
     from ipss_bench.results.folder import Results
@@ -14,13 +14,26 @@ if TYPE_CHECKING:
     from ipss_bench.studies.run import run
 
 __version__ = "0.1.0"
-__all__ = ["BenchError", "InputError", "ItemKNN", "Measure", "Ratings", "Results", "load", "run"]
+__all__ = [
+    "BenchError",
+    "InputError",
+    "ItemKNN",
+    "Measure",
+    "Ratings",
+    "Recommender",
+    "Results",
+    "UserKNN",
+    "load",
+    "run",
+]
 
 # Imported on first use, so that `ipss-bench --help` loads neither numba nor pandas.
 _HOMES = {
     "ItemKNN": "api.recommender",
     "Measure": "similarity.measure",
     "Ratings": "data.ratings",
+    "Recommender": "api.recommender",
+    "UserKNN": "api.recommender",
     "Results": "results.folder",
     "load": "data.loading",
     "run": "studies.run",

@@ -1,37 +1,48 @@
 """Why an answer is empty."""
 
-from typing import Any
-
 import numpy as np
 
+from ipss_bench.api.fitted import Fitted
 from ipss_bench.data.training import Training
 
 _ROWS_CHECKED = 100
+_NO_LEAD = "Their ratings lead to no item that they have not rated."
 
 
-def undefined_measure(model: Any, label: str, train: Training) -> str:
+def undefined_measure(fitted: Fitted) -> str:
     """A sentence if the measure has no value where it is most likely to have one, and else nothing."""
-    has_others = train.users["count"][train.ratings.user] > 1
-    co_raters = np.bincount(train.ratings.item[has_others], minlength=train.item_count)
-    busiest = np.sort(np.argsort(-co_raters)[:_ROWS_CHECKED])
-    if not has_others.any() or len(model.similar(busiest, 1, signed=True)[0]):
+    if not fitted.choice.is_knn:
         return ""
-    cause = ", which are all equal" if np.ptp(train.ratings.value) == 0 else ""
-    return f"{label} is undefined or zero on these ratings{cause}. Try another measure, such as jaccard."
+    ratings, name = fitted.train.ratings, fitted.choice.name
+    compared, shared = (ratings.item, ratings.user) if fitted.side == "item" else (ratings.user, ratings.item)
+    co_ratings = np.bincount(compared[np.bincount(shared)[shared] > 1])
+    busiest = np.sort(np.argsort(-co_ratings)[:_ROWS_CHECKED]).astype(np.int32)
+    if not len(busiest) or len(fitted.similar(busiest, 1, signed=True)[0]):
+        return ""
+    cause = ", which are all equal" if np.ptp(ratings.value) == 0 else ""
+    return f"{name} is undefined or zero on these ratings{cause}. Try another measure, such as jaccard."
 
 
-def without_lists(train: Training, users: np.ndarray, undefined: str) -> str:
-    """Counts these users by the cause of their having no list."""
-    is_shared = train.items["count"][train.ratings.item] > 1
+def without_lists(fitted: Fitted, users: np.ndarray | None) -> str:
+    """Counts these users by the cause of their having no list. None is a new user."""
+    train, undefined = fitted.train, undefined_measure(fitted)
+    if users is None:
+        return f"No list for the new user. {undefined or _NO_LEAD}"
+    raters, rated = np.diff(train.index.item_start), np.diff(train.index.user_start)
     causes = {
-        "They have rated every item.": train.users["count"][users] >= np.count_nonzero(train.items["count"]),
+        "They have rated every item.": rated[users] >= np.count_nonzero(raters),
         undefined: np.full(len(users), bool(undefined)),
-        "Nobody else has rated their items.": ~np.isin(users, train.ratings.user[is_shared]),
-        "Their ratings lead to no item that they have not rated.": np.full(len(users), True),
+        "They have no ratings.": rated[users] == 0,
+        "Nobody else has rated their items.": ~np.isin(
+            users, train.ratings.user[raters[train.ratings.item] > 1]
+        ),
+        _NO_LEAD: np.full(len(users), True),
     }
-    first, lines = np.argmax([*causes.values()], axis=0), []
-    for at, cause in enumerate(causes):
-        if len(ids := train.user_ids[users[first == at]]):
-            who = f"user '{ids[0]}'" if len(ids) == 1 else f"{len(ids):,} users, such as '{ids[0]}'"
-            lines.append(f"No list for {who}. {cause}")
-    return "\n".join(lines)
+    first = np.argmax([*causes.values()], axis=0)
+    groups = ((cause, users[first == at]) for at, cause in enumerate(causes))
+    return "\n".join(f"No list for {describe_users(train, some)}. {why}" for why, some in groups if len(some))
+
+
+def describe_users(train: Training, users: np.ndarray) -> str:
+    first = train.user_ids[users[0]]
+    return f"user '{first}'" if len(users) == 1 else f"{len(users):,} users, such as '{first}'"

@@ -1,68 +1,93 @@
-"""`ItemKNN`: the recommender by ids, with DataFrames out."""
+"""`Recommender`, `ItemKNN` and `UserKNN`: models asked by id, with DataFrames out."""
 
+import pickle
 from collections.abc import Iterator
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
-from ipss_bench.api.default import best_spec
-from ipss_bench.api.empty import undefined_measure, without_lists
+from ipss_bench.api import saving
+from ipss_bench.api.choice import TASKS, Choice, Task
+from ipss_bench.api.default import check_settings, choose
+from ipss_bench.api.empty import undefined_measure
+from ipss_bench.api.fitted import Fitted, batches, fit
+from ipss_bench.api.lists import all_lists, one_list
+from ipss_bench.api.names import Names, table
 from ipss_bench.data.ids import positions
 from ipss_bench.data.loading import Source, load
-from ipss_bench.data.ratings import Ratings
 from ipss_bench.data.training import Training
 from ipss_bench.errors import InputError
-from ipss_bench.models.knn.engine import Similarity
-from ipss_bench.models.knn.model import KnnModel
-from ipss_bench.models.knn.spec import KnnSpec
-from ipss_bench.models.predictions import clip_and_round, fallbacks
-from ipss_bench.models.ranking import Candidates, top_items
-from ipss_bench.similarity.lookup import find_measure
-from ipss_bench.similarity.measure import Measure
+from ipss_bench.models.base import Settings
+from ipss_bench.similarity.pickling import portable
 from ipss_bench.util.log import note
 from ipss_bench.util.threads import Threads
 
-# The methods that cover everything yield tables of about this many cells, to keep memory bounded.
-_CELLS_AT_ONCE = 1 << 22
+if TYPE_CHECKING:
+    from ipss_bench.api.new_user import ProfileReader
 
 
-class ItemKNN:
-    """An item-based recommender.
+class Recommender:
+    """Lists, predicted ratings and similar items, from any measure or model.
 
-    `measure` is a built-in name, `file.py:name` or a `Measure`, used with k = 10 and the paper's rule unless
-    told otherwise. With none, predictions and lists each use what wins on a validation part of the ratings.
-    `settings` takes the measure's parameters, the keys of a config's `predictor`, `score` and `jobs`.
-    Without `precompute`, each call computes only the similarities that it needs.
+    `model` (or `measure`) is a built-in name, `file.py:name`, a `Measure`, or a model's class or object, and
+    `settings` are its own. With none, lists and predictions each use what wins on validation ratings.
+    `task` limits `fit` to "lists" or "ratings". Without `precompute`, a kNN computes only the similarities
+    that each call needs.
     """
+
+    _knn_only: bool = False
+    _preset: ClassVar[Settings] = {}
 
     def __init__(
         self,
-        measure: str | Measure | None = None,
-        k: int | None = None,
+        model: Any = None,
+        k: int | str | None = None,
         *,
+        measure: Any = None,
+        task: Task | None = None,
         precompute: bool = True,
         jobs: int | None = None,
         **settings: Any,
     ) -> None:
-        self._threads = Threads(None if jobs is None else _positive(jobs, "jobs"))
-        self._settings, self._precompute = settings if k is None else {**settings, "k": k}, precompute
-        self._label, found = find_measure(measure or "cosine", Path())
-        spec = KnnSpec(Similarity(found).changed({})).changed(self._settings)
-        self._named = spec if measure else None
-        self._fitted: _Fitted | None = None
+        if model is not None and measure is not None:
+            raise InputError("give a measure or a model, not both.")
+        if task not in (None, *TASKS):
+            raise InputError(f"task must be 'lists' or 'ratings', not {task!r}.")
+        self._task, self._precompute = task, precompute
+        self._threads = Threads(None if jobs is None else _whole(jobs, "jobs"))
+        self._fixed = self._preset | settings | ({} if k is None else {"k": k})
+        self._named: Choice | None = None
+        self._known: _Known | None = None
+        if (reference := measure if model is None else model) is None:
+            check_settings(self._fixed, self._knn_only)
+            return
+        named = Choice.of(reference)
+        if self._knn_only and not named.is_knn:
+            raise InputError(f"{named.name} is a model, not a measure. Use Recommender for it.")
+        self._named = named.changed(self._fixed)
 
     def fit(self, ratings: Source) -> Self:
         """Takes whatever `load` takes."""
-        fitted = _Fitted(load(ratings))
-        if self._named:
-            self._named.check(fitted.ratings, self._label)
-            both = self._named, self._named.fit(fitted.training, self._threads, self._precompute)
-            fitted.models = {False: both, True: both}
-        self._fitted = fitted
+        known = _Known(Training(load(ratings)), {})
+        for task in [self._task] if self._task else TASKS:
+            if self._task or not self._refusal(known, task):
+                self._prepare(known, task)
+        self._known = known
         return self
+
+    @property
+    def chosen(self) -> dict[Task, Settings]:
+        """For "lists" and "ratings", the keywords that make the same recommender without a search."""
+        return {task: fitted.choice.arguments() for task, fitted in self._data.models.items()}
+
+    @property
+    def user_based(self) -> bool:
+        """Whether similarities are between users."""
+        return (self._named is None or self._named.is_knn) and bool(self._fixed.get("user_based"))
 
     def predict(self, users: Any, items: Any) -> np.ndarray:
         """A prediction for each pair. A single user or item is repeated. Unknown ids get the fallback."""
@@ -71,150 +96,198 @@ class ItemKNN:
     def predictions(self, users: Any, items: Any) -> pd.DataFrame:
         """`predict` as a table that also says which rows are fallbacks."""
         values, is_fallback = self._predicted(users, items)
-        users, items = (np.resize(np.asarray(ids, object), len(values)) for ids in (users, items))
-        return pd.DataFrame({"user": users, "item": items, "prediction": values, "fallback": is_fallback})
+        users, items = (
+            np.broadcast_to(np.asarray(ids, object).ravel(), values.shape).copy() for ids in (users, items)
+        )
+        return table({"user": users, "item": items, "prediction": values, "fallback": is_fallback})
 
     def predict_all(self, wide: bool = False) -> Iterator[pd.DataFrame]:
         """Every user's prediction for every item, some users at a time; `wide` gives a row for each user."""
-        ratings = self._data.ratings
-        size = len(ratings.item_ids)
-        for users in _batches(len(ratings.user_ids), size):
-            user, item = np.repeat(users, size), np.tile(np.arange(size), len(users))
-            values, is_fallback = self._predict(user, item)
+        fitted, (users, items) = self._fitted("ratings"), self._data.names.values()
+        size = len(items.ids)
+        for rows in batches(np.full(len(users.ids), 2 * size)):
+            some = np.arange(rows.start, rows.stop, dtype=np.int32)
+            user, item = np.repeat(some, size), np.tile(np.arange(size, dtype=np.int32), len(some))
+            values, is_fallback = fitted.predict(user, item)
             if wide:
-                yield pd.DataFrame(
-                    values.reshape(-1, size), ratings.user_ids[users].rename("user"), ratings.item_ids
-                )
+                yield pd.DataFrame(values.reshape(-1, size), users.ids[rows].rename("user"), items.ids)
             else:
-                ids = {"user": ratings.user_ids[user], "item": ratings.item_ids[item]}
-                yield pd.DataFrame({**ids, "prediction": values, "fallback": is_fallback})
+                ids = {"user": users.column(user), "item": items.column(item)}
+                yield table({**ids, "prediction": values, "fallback": is_fallback})
 
-    def recommend(self, user: Any, n: int = 10, reasons: int = 3) -> pd.DataFrame:
-        """The user's best unrated items. `because` names up to `reasons` rated items that led to each."""
-        return pd.DataFrame(self._lists(_known(self._data.ratings.user_ids, user, "user"), n, reasons)[2])
+    def recommend(
+        self, user: Any = None, n: int = 10, reasons: int = 3, *, ratings: Any = None
+    ) -> pd.DataFrame:
+        """The best unrated items of `user`, or of a new user with these `ratings`, by item id or title.
+
+        `because` names up to `reasons` rated items (for a user-based kNN, users) that led to each.
+        """
+        if (user is None) == (ratings is None):
+            raise InputError("give either a user, or the ratings of a new user.")
+        known = self._data
+        who = known.names["user"].position(user) if ratings is None else known.profiles.read(ratings)
+        fitted = self._fitted("lists")
+        items, scores, because = one_list(fitted, who, *known.sizes(n, reasons))
+        columns = {**known.names["item"].columns(items), "score": scores.astype(float)}
+        return table(columns | known.names[fitted.side].reason_columns(because) if reasons else columns)
 
     def recommend_all(self, n: int = 10, reasons: int = 3) -> pd.DataFrame:
         """Every user's list."""
-        user_ids = self._data.ratings.user_ids
-        users, places, columns = self._lists(np.arange(len(user_ids)), n, reasons)
-        return pd.DataFrame({"user": user_ids[users], "rank": places + 1, **columns})
+        fitted, names = self._fitted("lists"), self._data.names
+        users, ranks, items, scores, because = all_lists(fitted, *self._data.sizes(n, reasons))
+        columns = {"user": names["user"].column(users), "rank": ranks, **names["item"].columns(items)}
+        columns["score"] = scores.astype(float)
+        return table(columns | names[fitted.side].reason_columns(because) if reasons else columns)
 
     def similar(self, item: Any, n: int | None = 10) -> pd.DataFrame:
-        """The item's neighbours, strongest first."""
-        position = _known(self._data.ratings.item_ids, item, "item")
-        _, neighbours, values = self._model(ranks=True)[1].similar(position, n if n is None else _positive(n))
-        return pd.DataFrame({**self._data.item_columns(neighbours), "similarity": values.astype(float)})
+        """The item's neighbours, strongest first. A user-based kNN takes a user and gives users."""
+        fitted, names, n = self._for_similar(n)
+        _, neighbours, values = fitted.similar(np.array([names.position(item)], np.int32), n)
+        if not len(values):
+            note(f"No neighbour for {names.kind} '{item}'. {undefined_measure(fitted)}".strip())
+        return table({**names.columns(neighbours), "similarity": values.astype(float)})
 
     def similar_all(self, n: int | None = 10) -> Iterator[pd.DataFrame]:
         """Every item's neighbours, some items at a time."""
-        ids = self._data.ratings.item_ids
-        for batch in _batches(len(ids), len(ids) if n is None else _positive(n)):
-            items, neighbours, values = self._model(ranks=True)[1].similar(batch, n)
-            yield pd.DataFrame(
-                {"item": ids[items], "neighbour": ids[neighbours], "similarity": values.astype(float)}
-            )
+        fitted, names, n = self._for_similar(n)
+        for part in batches(np.full(len(names.ids), 2 * n)):
+            rows, neighbours, values = fitted.similar(np.arange(part.start, part.stop, dtype=np.int32), n)
+            if not len(rows) and not part.start and (why := undefined_measure(fitted)):
+                note(why)
+            ids = {names.kind: names.column(rows), "neighbour": names.column(neighbours)}
+            yield table({**ids, "similarity": values.astype(float)})
 
     def similarity_matrix(self) -> Iterator[pd.DataFrame]:
         """The rows of sim(row, column), some at a time, negatives included, with 0 for not neighbours."""
-        ids = self._data.ratings.item_ids
-        for batch in _batches(len(ids), len(ids)):
-            items, neighbours, values = self._model(ranks=True)[1].similar(batch, None, signed=True)
-            matrix = np.zeros((len(batch), len(ids)))
-            matrix[items - batch[0], neighbours] = values
-            yield pd.DataFrame(matrix, ids[batch].rename("item"), ids)
+        fitted, names, size = self._for_similar(None)
+        for part in batches(np.full(size, 2 * size)):
+            some = np.arange(part.start, part.stop, dtype=np.int32)
+            rows, neighbours, values = fitted.similar(some, size, signed=True)
+            if not len(rows) and not part.start and (why := undefined_measure(fitted)):
+                note(why)
+            matrix = np.zeros((len(some), size))
+            matrix[rows - part.start, neighbours] = values
+            yield pd.DataFrame(matrix, names.ids[part].rename(names.kind), names.ids, copy=False)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes the fitted models and their ratings. Replaces no file but an earlier saved model."""
+        state = saving.Saved(self._data.train, self._data.models, self._named, self._fixed, self._knn_only)
+        saving.save(Path(path).expanduser(), state)
+
+    @classmethod
+    def load(
+        cls, path: str | PathLike[str], model: Any = None, *, measure: Any = None, jobs: int | None = None
+    ) -> Self:
+        """Runs no code from the file. If it was fitted with your own measure or model, give that again."""
+        loaded = cls(jobs=jobs)
+        saved = saving.load(Path(path).expanduser(), measure if model is None else model, loaded._threads)
+        loaded._named, loaded._fixed, loaded._knn_only = saved.named, saved.fixed, saved.knn_only
+        loaded._known = _Known(saved.train, saved.models)
+        return loaded
+
+    def __getstate__(self) -> bytes:
+        """Users' measures and models go by value, since another process may not have their files."""
+        return portable(vars(self))
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(pickle.loads(state))
+
+    def __repr__(self) -> str:
+        given = self._named.arguments() if self._named else self._fixed
+        return f"{type(self).__name__}({', '.join(f'{key}={value!r}' for key, value in given.items())})"
 
     @property
-    def _data(self) -> "_Fitted":
-        if self._fitted is None:
-            raise InputError("this ItemKNN has no ratings yet. Call fit(ratings) first.")
-        return self._fitted
+    def _data(self) -> "_Known":
+        if self._known is None:
+            raise InputError(f"this {type(self).__name__} has no ratings yet. Call fit(ratings) first.")
+        return self._known
 
-    def _model(self, ranks: bool) -> tuple[KnnSpec, KnnModel]:
-        data = self._data
-        if ranks not in data.models:
-            spec = best_spec(data.ratings, ranks, self._settings, self._threads)
-            data.models[ranks] = spec, spec.fit(data.training, self._threads, self._precompute)
-        return data.models[ranks]
+    def _fitted(self, task: Task) -> Fitted:
+        known = self._data
+        return known.models.get(task) or self._prepare(known, task)
 
-    def _predict(self, users: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        (spec, model), training = self._model(ranks=False), self._data.training
-        raw, known = np.full((len(users), 1), np.nan, np.float32), (users >= 0) & (items >= 0)
-        raw[known, 0] = model.predict(users[known], items[known])
-        kind, step = spec.finishing
-        final = clip_and_round(raw, fallbacks(training, kind, users, items), training.scale, step)
-        return final[:, 0], np.isnan(raw[:, 0])
+    def _prepare(self, known: "_Known", task: Task) -> Fitted:
+        if refusal := self._refusal(known, task):
+            raise InputError(refusal)
+        ratings = known.train.ratings
+        if self._named:
+            choice = self._named.suited_to(task, ratings.feedback)
+        else:
+            choice = choose(ratings, task, self._fixed, self._knn_only, self._threads)
+        fitted = next((each for each in known.models.values() if each.choice == choice), None)
+        known.models[task] = fitted or fit(choice, known.train, self._threads, self._precompute)
+        return known.models[task]
+
+    def _refusal(self, known: "_Known", task: Task) -> str | None:
+        if task == "ratings" and known.train.feedback == "implicit":
+            return "implicit feedback has no ratings to predict. Use recommend, which scores and ranks items."
+        if task == "ratings" and self._named and not self._named.spec.rating_variants:
+            return f"{self._named.name} makes lists and predicts no ratings. Use kriging, als or a measure."
+        return None
+
+    def _for_similar(self, n: int | None) -> tuple[Fitted, Names, int]:
+        fitted = self._fitted("lists")
+        names = self._data.names[fitted.side]
+        return fitted, names, len(names.ids) if n is None else min(_whole(n, "n"), len(names.ids))
 
     def _predicted(self, users: Any, items: Any) -> tuple[np.ndarray, np.ndarray]:
-        ratings = self._data.ratings
-        user, item = positions(ratings.user_ids, users), positions(ratings.item_ids, items)
+        train, fitted = self._data.train, self._fitted("ratings")
+        user, item = positions(train.user_ids, users), positions(train.item_ids, items)
         if len(user) != len(item) and 1 not in (len(user), len(item)):
             raise InputError(f"give an item for each user, not {len(user)} users and {len(item)} items.")
         user, item = np.broadcast_arrays(user, item)
-        known, size = (user >= 0) & (item >= 0), np.int64(len(ratings.item_ids))
-        if fitted := np.isin((user * size + item)[known], ratings.user * size + ratings.item).sum():
-            note(f"{fitted:,} of the {len(user):,} pairs were fitted, so their predictions are optimistic.")
-        return self._predict(user, item)
-
-    def _lists(
-        self, users: np.ndarray, n: int, reasons: int
-    ) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
-        recommender = self._model(ranks=True)[1]
-        items, scores = top_items(
-            recommender, Candidates(self._data.training, users), _positive(n), self._threads
-        )
-        if len(unserved := users[items[:, 0] < 0]):
-            training = self._data.training
-            note(without_lists(training, unserved, undefined_measure(recommender, self._label, training)))
-        rows, places = np.nonzero(items >= 0)
-        users, items = users[rows], items[rows, places]
-        columns = {**self._data.item_columns(items), "score": scores[rows, places].astype(float)}
-        if (reasons := min(reasons, self._data.training.users["count"].max())) > 0:
-            columns |= self._data.reason_columns(recommender.reasons(users, items, reasons))
-        return users, places, columns
+        if seen := self._data.count_fitted(user, item):
+            note(f"{seen:,} of the {len(user):,} pairs were fitted, so their predictions are optimistic.")
+        values, is_fallback = fitted.predict(user, item)
+        if is_fallback.all() and (np.minimum(user, item) >= 0).any() and (why := undefined_measure(fitted)):
+            note(why)
+        return values, is_fallback
 
 
-class _Fitted:
-    """The ratings that a model was fitted on, and how their items are shown."""
+class ItemKNN(Recommender):
+    """An item-based kNN. A named measure has k = 10 and the weighted mean; with none, a search chooses."""
 
-    def __init__(self, ratings: Ratings) -> None:
-        self.ratings, self.training = ratings, Training(ratings)
-        self.models: dict[bool, tuple[KnnSpec, KnnModel]] = {}  # by whether it ranks
+    _knn_only = True
 
-    def item_columns(self, items: np.ndarray) -> dict[str, np.ndarray]:
-        columns = {"item": self.ratings.item_ids.to_numpy()[items]}
-        return columns | {"title": self._names["because_titles"][items]} if self.ratings.titles else columns
 
-    def reason_columns(self, reasons: np.ndarray) -> dict[str, np.ndarray]:
-        marks = np.where(reasons >= 0, "; ", "").astype(object)
-        marks[:, 0] = ""
-        return {column: (marks + names[reasons]).sum(axis=1) for column, names in self._names.items()}
+class UserKNN(ItemKNN):
+    """A user-based kNN: its similarities, and so its neighbours and its reasons, are users."""
+
+    _preset = {"user_based": True}
+
+
+class _Known:
+    """The ratings that a recommender was fitted on, and its model for each task."""
+
+    def __init__(self, train: Training, models: dict[Task, Fitted]) -> None:
+        self.train, self.models = train, models
+        self.names = {kind: Names(train.ratings, kind) for kind in ("user", "item")}
+
+    def sizes(self, n: Any, reasons: Any) -> tuple[int, int]:
+        """A list's length and its number of reasons, cut to what the ratings can give."""
+        return min(_whole(n, "n"), self.train.item_count), min(_whole(reasons, "reasons", 0), self._longest)
+
+    def count_fitted(self, users: np.ndarray, items: np.ndarray) -> int:
+        keys = (users * np.int64(self.train.item_count) + items)[(users >= 0) & (items >= 0)]
+        keys.sort()  # which makes the search many times quicker
+        return int(np.count_nonzero(self._keys.take(self._keys.searchsorted(keys), mode="clip") == keys))
 
     @cached_property
-    def _names(self) -> dict[str, np.ndarray]:
-        """Each item's id and title as text, and last an empty text for position -1."""
-        ids, titles = [*map(str, self.ratings.item_ids), ""], self.ratings.titles
-        names = {
-            "because": ids,
-            **({"because_titles": [titles.get(text, text) for text in ids]} if titles else {}),
-        }
-        return {column: np.array(texts, object) for column, texts in names.items()}
+    def profiles(self) -> "ProfileReader":
+        from ipss_bench.api.new_user import ProfileReader
+
+        return ProfileReader(self.train)
+
+    @cached_property
+    def _keys(self) -> np.ndarray:
+        return self.train.ratings.user * np.int64(self.train.item_count) + self.train.ratings.item
+
+    @cached_property
+    def _longest(self) -> int:
+        return max(self.train.user_count, self.train.item_count)
 
 
-def _known(ids: pd.Index, asked: Any, kind: str) -> np.ndarray:
-    position = positions(ids, asked)
-    if len(position) != 1:
-        raise InputError(f"give one {kind}, not {len(position)}.")
-    if position[0] < 0:
-        raise InputError(f"the ratings have no {kind} '{asked}'. Their ids run from {ids[0]} to {ids[-1]}.")
-    return position
-
-
-def _positive(n: Any, name: str = "n") -> int:
-    if not isinstance(n, int | np.integer) or n < 1:
-        raise InputError(f"{name} must be a whole number from 1, not {n!r}.")
-    return int(n)
-
-
-def _batches(count: int, width: int) -> Iterator[np.ndarray]:
-    step = max(1, _CELLS_AT_ONCE // width)
-    return (np.arange(first, min(first + step, count)) for first in range(0, count, step))
+def _whole(value: Any, name: str, least: int = 1) -> int:
+    if not isinstance(value, int | np.integer) or value < least:
+        raise InputError(f"{name} must be a whole number from {least}, not {value!r}.")
+    return int(value)

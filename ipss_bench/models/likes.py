@@ -1,11 +1,14 @@
 """Which ratings are likes and which are dislikes, on any scale."""
 
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from ipss_bench.data.ratings import Ratings
+from ipss_bench.data.ratings import Ratings, Scale
+from ipss_bench.data.training import starts
 
+LEAST_LIKE = 0.6  # as a preference
 _LEAST_SHARE_IN_UPPER_HALF = 0.01
 
 
@@ -36,3 +39,15 @@ class Likes(NamedTuple):
         highest = np.maximum.reduceat(values, start[:-1][counts > 0].astype(np.intp))
         is_liked = values >= np.repeat(np.minimum(highest, self.liked), counts[counts > 0])
         return np.where(values < self.neutral, np.int8(-1), is_liked)
+
+    def preferences(self, start: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """What each rating is worth when likes are the aim: -0.3, -0.15, 0.3, 0.8 and 1 for 1 to 5 stars."""
+        signs, half_scale = self.signs(start, values), 3 * (self.liked - self.neutral)
+        strength = np.minimum(np.abs(values - self.neutral) / (half_scale or 1), 1)
+        return np.select([signs > 0, signs < 0], [LEAST_LIKE + 0.4 * strength, -0.3 * strength], 0.3)
+
+
+def as_preferences(ratings: Ratings) -> Ratings:
+    """Explicit ratings with their preferences in place of their values."""
+    values = Likes.of(ratings).preferences(starts(ratings.user, len(ratings.user_ids)), ratings.value)
+    return replace(ratings, value=values, scale=Scale.between(-1, 1), scale_is_inferred=False)

@@ -34,7 +34,7 @@ def test_a_user_who_has_rated_everything_is_told(command, tmp_path):
     assert "No list for user 'ann'. They have rated every item." in printed.notes
 
 
-@pytest.mark.parametrize(("measure", "rating"), [("jmsd", 1), ("pcc", 4)])
+@pytest.mark.parametrize(("measure", "rating"), [("jmsd", 3), ("pcc", 4)])
 def test_a_measure_that_is_undefined_on_the_data_says_so(measure, rating, caplog):
     ratings = frame("1 10 0, 1 11 0, 2 10 0, 2 11 0, 2 12 0, 4 10 0").assign(rating=rating)
     assert ib.ItemKNN(measure).fit(ratings).recommend(4).empty

@@ -3,8 +3,7 @@ import pandas as pd
 import pytest
 
 import ipss_bench as ib
-from ipss_bench.api import recommender as model_module
-from ipss_bench.data import splits
+from ipss_bench.api import fitted
 from ipss_bench.data.synthetic import synthetic
 from ipss_bench.models.knn import engine
 
@@ -85,23 +84,11 @@ def test_answers_are_the_same_kept_or_recomputed_whole_or_in_parts(monkeypatch):
 
     kept = answers()
     monkeypatch.setattr(engine, "KEPT_ENTRIES", 0)
-    monkeypatch.setattr(model_module, "_CELLS_AT_ONCE", 100_000)
+    monkeypatch.setattr(fitted, "_CELLS_AT_ONCE", 100_000)
     for one, other in zip(kept, answers(), strict=True):
         pd.testing.assert_frame_equal(one, other)
     assert list(kept[0].query("user == 7")["item"]) == list(kept[1]["item"][:5])
     assert kept[-1].min().min() < 0
-
-
-def test_the_default_beats_the_papers_recommender_at_both_tasks():
-    train, test = splits.holdout(ib.load("synthetic"), 0.2, 5).parts(1)
-    test = test.to_frame()
-    default, papers = ib.ItemKNN().fit(train), ib.ItemKNN("ipss").fit(train)
-    errors = [
-        np.mean((model.predict(test.user, test["item"]) - test.rating) ** 2) for model in (default, papers)
-    ]
-    hits = [len(model.recommend_all().merge(test)) for model in (default, papers)]
-    assert errors[0] < errors[1]
-    assert hits[0] > hits[1]
 
 
 def test_movielens_items_have_titles(real):

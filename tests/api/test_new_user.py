@@ -1,0 +1,92 @@
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+import ipss_bench as ib
+from ipss_bench.data.synthetic import synthetic
+
+TITLES = {"A": "Matrix, The (1999)", "B": "Sabrina (1954)", "C": "Up (2009)", "=D": "Sabrina (1995)"}
+
+
+@pytest.fixture
+def films(small):
+    return ib.ItemKNN("jaccard").fit(replace(ib.load(small), titles=TITLES))
+
+
+@pytest.mark.parametrize("name", [None, "ease", "graph_filter", "jaccard"])
+def test_a_new_user_with_a_fitted_users_ratings_gets_their_list(name):
+    ratings = synthetic(30, 40, 400)
+    model, own = ib.Recommender(name, task="lists").fit(ratings), ratings.to_frame().query("user == 3")
+    expected = model.recommend(3)
+    assert len(expected) == 10
+    for given in dict(zip(own["item"], own.rating, strict=True)), own[::-1], own.set_index("item").rating:
+        pd.testing.assert_frame_equal(model.recommend(ratings=given), expected, rtol=1e-4)
+
+
+def test_a_user_based_list_names_the_users_behind_it(small):
+    found = ib.UserKNN("jaccard").fit(small).recommend(ratings={"B": 4})
+    # The new user's similarity is 1/2 to u1, 1/3 to u2, and 0 to u3.
+    assert found.to_numpy().tolist() == [
+        ["A", pytest.approx(5 / 2 + 4 / 3), "u1; u2"],
+        ["C", pytest.approx(5 / 3), "u2"],
+    ]
+
+
+@pytest.mark.parametrize("title", ["A", "Matrix, The (1999)", "the matrix", "The Matrix (1999)", " MATRIX "])
+def test_items_go_by_id_or_title(films, title):
+    found = films.recommend(ratings={title: 5, "sabrina (1954)": 2})
+    assert found[["item", "score", "because"]].to_numpy().tolist() == [["C", pytest.approx(4), "A; B"]]
+
+
+def test_unknown_items_are_counted(films, caplog):
+    assert len(films.recommend(ratings={"A": 5, "Sabrinna": 3, "Z": 1})) == 2
+    assert "left out: 2, such as 'Sabrinna'. Did you mean 'Sabrina'?" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("ratings", "cause"),
+    [
+        ({}, "no ratings"),
+        ({"Z": 5}, "none of the new user's items is known"),
+        ({"Sabrina": 5}, r"could be 'Sabrina \(1954\)' or 'Sabrina \(1995\)'"),
+        ({"A": 9}, "from 1 to 5"),
+        ({"A": "good"}, "rating of 'A' is 'good'"),
+        ({"A": float("nan")}, "from 1 to 5"),
+        (["A", "B"], "rating of each item"),
+        (pd.DataFrame({"user": [1, 2], "item": ["A", "B"], "rating": 3}), "2 users"),
+        (7, "a mapping, a table or a file"),
+        ("nothing.csv", "no file"),
+    ],
+)
+def test_mistakes_are_named(films, ratings, cause):
+    with pytest.raises(ib.InputError, match=cause):
+        films.recommend(ratings=ratings)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "item,rating\nA,5\nB,2\n",
+        "A,5\nB,2\n\n",
+        "rating;title\n5;The Matrix\n2;Sabrina (1954)\n",
+        'film,my stars\n"Matrix, The",5\nB,2\n',
+        "user,item,rating,timestamp\nme,A,5,1\nme,B,2,2\n",
+        "me\tA\t5\nme\tB\t2\n",
+    ],
+)
+def test_the_command_reads_a_new_users_file(command, films, tmp_path, text):
+    films.save("films.ipss")
+    (tmp_path / "me.csv").write_text(text)
+    found = command("recommend", "films.ipss", "--ratings", "me.csv").table
+    assert (list(found.title), list(found.score)) == (["Up (2009)"], [4])
+
+
+@pytest.mark.parametrize(
+    "text", ["item\nA\nB\n", "A\nB\n", "user,item\nme,A\nme,B\n", "item,plays\nA,30\nB,2\n"]
+)
+def test_clicks_need_no_ratings(command, small, tmp_path, text):
+    (tmp_path / "me.csv").write_text(text)
+    options = "--measure", "jaccard", "--set", "feedback=implicit"
+    found = command("recommend", small, "--ratings", "me.csv", *options).table
+    assert found.to_numpy().tolist() == [["C", 1, "A; B"]]
