@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from ipss_bench.data.bias import USER_DAMPING
 from ipss_bench.data.training import Training
-from ipss_bench.models.algebra.blas import product
+from ipss_bench.models.algebra.dense import product
 from ipss_bench.models.algebra.products import dots, padded, rows_of, times, with_values
 from ipss_bench.models.algebra.ridge import solve_rows
 from ipss_bench.models.algebra.solvers import random_columns

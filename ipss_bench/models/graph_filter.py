@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from ipss_bench.data.training import Training
 from ipss_bench.jit.simd import LANES
-from ipss_bench.models.algebra.blas import product
+from ipss_bench.models.algebra.dense import product
 from ipss_bench.models.algebra.products import dense_product, scaled, times, with_values
 from ipss_bench.models.algebra.solvers import leading_eigen
 from ipss_bench.models.learned import Share

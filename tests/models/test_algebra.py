@@ -7,9 +7,9 @@ import pytest
 from scipy.sparse import csr_array
 from threadpoolctl import threadpool_info
 
-from ipss_bench.models.algebra.blas import blas_threads
+from ipss_bench.models.algebra.dense import invert, product, serial_blas
 from ipss_bench.models.algebra.products import dense_product, dots, times
-from ipss_bench.models.algebra.solvers import conjugate_gradients, invert, leading_eigen
+from ipss_bench.models.algebra.solvers import conjugate_gradients, leading_eigen
 from ipss_bench.util.threads import Threads
 
 rng = np.random.default_rng(0)
@@ -27,36 +27,41 @@ def positive_definite(size):
 def test_products_of_any_width_are_the_same_on_any_number_of_threads(width):
     left, right = (np.random.default_rng(size).normal(size=(size, width)) for size in SPARSE.shape)
     rows, columns = SPARSE.nonzero()
-    for product, expected in [
+    for found, expected in [
         (lambda threads: times(SPARSE, right, threads), SPARSE @ right),
         (lambda threads: dense_product(SPARSE, csr_array(right), threads), SPARSE @ right),
+        (lambda threads: product(left, right.T, threads), left @ right.T),
+        (lambda threads: product(right, left.T, threads), right @ left.T),
         (lambda threads: dots(left, rows, right, columns, threads), (left @ right.T)[rows, columns]),
     ]:
-        np.testing.assert_allclose(product(Threads(1)), expected, atol=1e-3)
-        np.testing.assert_array_equal(product(Threads(3)), product(Threads(1)))
+        np.testing.assert_allclose(found(Threads(1)), expected, atol=1e-3)
+        np.testing.assert_array_equal(found(Threads(3)), found(Threads(1)))
 
 
-@pytest.mark.parametrize("size", [1, 5, 600])
-def test_inverse(size):
+@pytest.mark.parametrize("size", [1, 5, 256, 1100])
+def test_the_inverse_is_the_same_on_any_number_of_threads(size):
     matrix = positive_definite(size)
-    expected = np.linalg.inv(matrix)
-    invert(matrix, Threads(2))
-    np.testing.assert_allclose(matrix, expected, atol=1e-5)
+    one, three = matrix.copy(), matrix.copy()
+    invert(one, Threads(1))
+    invert(three, Threads(3))
+    np.testing.assert_array_equal(one, three)
+    np.testing.assert_allclose(one @ matrix, np.eye(size), atol=1e-5)
+    with pytest.raises(np.linalg.LinAlgError):
+        invert(-matrix, Threads(1))
 
 
-def test_blas_has_the_jobs_cores_and_then_its_old_limit_when_tasks_overlap():
+def test_blas_gets_its_threads_back_when_tasks_overlap():
     def limits():
         return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
 
-    def task(steps):
-        with blas_threads(Threads(3), steps):
+    def task(_):
+        with serial_blas():
             return limits()
 
-    if not (before := limits()):
-        pytest.skip("this BLAS has no limit to set")
+    before = limits()
     with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(task, [1e12] * 8)) == [{3}] * 8
-    assert task(1000) == {1} and limits() == before
+        list(pool.map(task, range(8)))
+    assert task(0) <= {1} and limits() == before
 
 
 def test_conjugate_gradients_say_whether_they_converged():

@@ -1,31 +1,16 @@
-"""Inverses, linear systems and leading eigenvectors."""
+"""Linear systems and leading eigenvectors."""
 
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import lapack
 from scipy.sparse import csr_array
 
-from ipss_bench.models.algebra.blas import blas_threads
+from ipss_bench.models.algebra.dense import product, serial_blas
 from ipss_bench.models.algebra.products import padded, times
 from ipss_bench.util.random import draws
 from ipss_bench.util.threads import Threads
 
-_TILE = 256
 _NEGLIGIBLE = 1e-6  # an eigenvalue this far below the largest is lost in single precision
-
-
-def invert(matrix: np.ndarray, threads: Threads) -> None:
-    """Inverts a symmetric positive definite matrix in place, by its Cholesky factor."""
-    with blas_threads(threads, len(matrix) ** 3 / 2):
-        # The transpose is the same matrix in LAPACK's order, which spares a copy.
-        factor, failed = lapack.spotrf(matrix.T, clean=False, overwrite_a=True)
-        if failed or lapack.spotri(factor, overwrite_c=True)[1]:
-            raise np.linalg.LinAlgError("the matrix is not positive definite")
-    for first in range(0, len(matrix), _TILE):
-        rows, below = slice(first, first + _TILE), slice(first + _TILE, None)
-        matrix[rows, rows] = np.tril(matrix[rows, rows]) + np.tril(matrix[rows, rows], -1).T
-        matrix[rows, below] = matrix[below, rows].T
 
 
 def conjugate_gradients(
@@ -61,7 +46,8 @@ def conjugate_gradients(
 
 def eigen(symmetric: np.ndarray, rank: int | None = None) -> tuple[np.ndarray, np.ndarray]:
     """At most `rank` eigenvalues, the largest first and none negligible, and their vectors as columns."""
-    values, vectors = np.linalg.eigh(symmetric.astype(np.float64))
+    with serial_blas():
+        values, vectors = np.linalg.eigh(symmetric.astype(np.float64))
     kept = np.flatnonzero(values > _NEGLIGIBLE * values.max(initial=0))[::-1][:rank]
     return values[kept].astype(np.float32), vectors[:, kept].astype(np.float32)
 
@@ -74,13 +60,16 @@ def leading_eigen(
     basis = random_columns(matrix.shape[0], width)
     for _ in range(rounds):
         basis = times(transposed, padded(basis), threads)
-        with blas_threads(threads, basis.size * width):
-            values, vectors = eigen(basis.T @ basis)
-            directions = basis @ (vectors / np.sqrt(values))
+        values, vectors = eigen(_gram(basis))
+        directions = product(basis, vectors / np.sqrt(values), threads)
         basis = times(matrix, padded(directions), threads)[:, : len(values)]
-    with blas_threads(threads, basis.size * width):
-        values, vectors = eigen(basis.T @ basis, rank)
-        return values, directions @ vectors
+    values, vectors = eigen(_gram(basis), rank)
+    return values, product(directions, vectors, threads)
+
+
+def _gram(columns: np.ndarray) -> np.ndarray:
+    with serial_blas():
+        return columns.T @ columns
 
 
 def random_columns(rows: int, columns: int, seed: int = 0) -> np.ndarray:

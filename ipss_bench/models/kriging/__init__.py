@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from ipss_bench.data.bias import BiasModel
 from ipss_bench.data.training import Training, unsigned
-from ipss_bench.models.algebra.blas import blas_threads
+from ipss_bench.models.algebra.dense import serial_blas
 from ipss_bench.models.algebra.products import dots, with_values
 from ipss_bench.models.kriging import features
 from ipss_bench.models.kriging.prior import LIMIT, Prior
@@ -107,7 +107,7 @@ class Kriging(Learned):
         factors = self._pass(observed, first, weights[_FIRST], validation)
         for own, other in (0, 1), (1, 0):
             constant, activity, overlap, _ = first[own]
-            with blas_threads(threads, factors[own].size * factors[own].shape[1]):
+            with serial_blas():
                 taste = features.taste(factors[own], factors[other], counts[own], counts[other], _TASTE_RANK)
                 nearness = features.nearness(overlap, taste, counts[own], _NEARNESS_RANK)
             second.append([constant, activity, overlap, taste, nearness])

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ipss_bench.errors import BenchError
-from ipss_bench.models.algebra.blas import product
+from ipss_bench.models.algebra.dense import product
 from ipss_bench.models.algebra.products import dots, padded, rows_of, times, with_values
 from ipss_bench.models.algebra.solvers import conjugate_gradients
 from ipss_bench.util.threads import Threads
