@@ -9,7 +9,7 @@ from ipss_bench.models.ranking import Candidates
 
 class DefaultLists:
     def fit(self, train: Training) -> None:
-        self._train, self._recommender = train, ib.Recommender().fit(train.ratings)
+        self._train, self._recommender = train, ib.Recommender(task="lists").fit(train.ratings)
 
     def top(self, candidates: Candidates, n: int) -> tuple[np.ndarray, np.ndarray]:
         train, table = self._train, self._recommender.recommend_all(n, reasons=0)

@@ -19,13 +19,6 @@ _DISLIKE_OFFSET = 2
 _WEIGHTS_AT_ONCE = 1 << 23
 
 
-def preferences(profiles: csr_array, likes: Likes) -> np.ndarray:
-    """What each rating is worth when likes are the aim: -0.3, -0.15, 0.3, 0.8 and 1 for one to five stars."""
-    signs, half_scale = likes.signs(profiles.indptr, profiles.data), 3 * (likes.liked - likes.neutral)
-    strength = np.minimum(np.abs(profiles.data - likes.neutral) / (half_scale or 1), 1)
-    return np.select([signs > 0, signs < 0], [0.6 + 0.4 * strength, -0.3 * strength], 0.3)
-
-
 class Linear(Learned):
     aim: Aim = "any"
 
@@ -77,8 +70,9 @@ class Linear(Learned):
         return np.sqrt(np.maximum(there, 0) * np.maximum(back, 0))
 
     def _weighted(self, profiles: csr_array) -> csr_array:
-        values = preferences(profiles, self._likes) if self._likes else self._values(profiles)
-        return with_values(profiles, values)
+        if self._likes:
+            return with_values(profiles, self._likes.preferences(profiles.indptr, profiles.data))
+        return with_values(profiles, self._values(profiles))
 
     def _each_of(self, items: np.ndarray) -> csr_array:
         """A profile for each item, which holds that item alone."""

@@ -4,10 +4,10 @@ A first pass reads its similarities from the ratings. A second also reads them f
 """
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 from scipy.sparse import csr_array
 
 from ipss_bench.data.bias import BiasModel
@@ -38,10 +38,16 @@ _START = np.stack([np.log(_START_VARIANCES), np.zeros_like(_START_VARIANCES)], a
 _START[:, 2, 1] = -1
 _FIRST, _SECOND, _FROM_VALUES = np.s_[:, :4], np.s_[:, 4:], [3, 7]
 
-Weights = Annotated[
-    tuple[Annotated[float, Field(ge=-LIMIT, le=LIMIT)], ...],
-    Field(min_length=_START.size, max_length=_START.size),
-]
+
+def _whole_set(weights: Any) -> Any:
+    if np.shape(weights) != (_START.size,):
+        raise ValueError(
+            f"give the {_START.size} numbers of a fit's chosen_weights; in a config, as [[...]]."
+        )
+    return weights
+
+
+Weights = Annotated[tuple[Annotated[float, Field(ge=-LIMIT, le=LIMIT)], ...], BeforeValidator(_whole_set)]
 
 
 @dataclass(eq=False, kw_only=True)
