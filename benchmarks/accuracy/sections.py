@@ -11,7 +11,14 @@ Config = dict[str, Any]
 TEST_FRACTION, SEED = 0.2, 0
 HOLDOUT = {"method": "holdout", "fraction": TEST_FRACTION, "seed": SEED}
 MYFM_RANKS = {"ml-1m": 20}
-_GF_CF = {"user_exponent": 0.5, "item_exponent": 0.5, "sharpening": 0, "low_pass": 0.3, "rank": 256}
+_GF_CF = {
+    "user_exponent": 0.5,
+    "item_exponent": 0.5,
+    "sharpening": 0,
+    "low_pass": 0.3,
+    "rank": 256,
+    "exact": True,
+}
 # The kNN peers score candidates slowly, so on the larger sets everyone validates on one sample of users.
 _KNN_VALIDATION_USERS = {"ml-1m": 1000, "jester-3": 8000}
 
@@ -25,7 +32,9 @@ class Section(NamedTuple):
 
 def config_of(section: Section, dataset: str) -> Config:
     ranking = section.n and {"n": [section.n], "metrics": [section.metric]}
-    config = {"dataset": source_of(dataset), "split": HOLDOUT, "ranking": ranking} | section.config(dataset)
+    config: Config = {"dataset": source_of(dataset), "split": HOLDOUT, "ranking": ranking} | section.config(
+        dataset
+    )
     if "relevant" in config:
         config["ranking"]["relevant"] = config.pop("relevant")
     first = [*config.get("measures", []), *config["models"]][0]

@@ -36,7 +36,7 @@ _MODELS: dict[str, Callable[[str], Any]] = {
     "Recommender()": lambda _: DefaultLists(),
 }
 # Whole commands, on all the data set's ratings.
-_COMMANDS = {"ipss-bench recommend": ["--user", "1"], "ipss-bench predict": ["--user", "1", "--item", "1"]}
+_COMMANDS = {"ipss-bench recommend": ["--user", "1"], "ipss-bench predict": ["--pairs", "pairs.csv"]}
 JOBS = {
     "ml-100k": [*_MODELS][:3],
     "ml-1m": [*_MODELS][:3] + [*_COMMANDS],
@@ -49,6 +49,7 @@ def timed(dataset: str) -> pd.DataFrame:
     environment = {"PYTHONPATH": str(ROOT), "IPSS_BENCH_DATA": str(data_folder().resolve())}
     with TemporaryDirectory() as name:
         folder = Path(name)
+        (folder / "pairs.csv").write_text("user,item\n1,1\n2,2\n")
         for job in JOBS.get(dataset, _MODELS):
             if job in _COMMANDS:
                 arguments = ["ipss_bench", job.split()[1], source, *_COMMANDS[job]]

@@ -11,7 +11,7 @@ from ipss_bench.data.training import Training
 from ipss_bench.jit.simd import LANES
 from ipss_bench.models.algebra.dense import product
 from ipss_bench.models.algebra.products import dense_product, scaled, times, with_values
-from ipss_bench.models.algebra.solvers import leading_eigen
+from ipss_bench.models.algebra.solvers import exact_eigen, leading_eigen
 from ipss_bench.models.learned import Share
 from ipss_bench.models.linear import Aim, Linear
 
@@ -23,7 +23,8 @@ class GraphFilter(Linear):
     """The matrix is S - sharpening × S² + low_pass × the projection on S's `rank` leading eigenvectors.
 
     S is AᵀA with a largest eigenvalue of 1, and A is the ratings divided by powers of the user's and the
-    item's degrees. GF-CF (Shen et al., 2021) has both exponents 0.5, no sharpening, and a low_pass of 0.3.
+    item's degrees. GF-CF (Shen et al., 2021) has both exponents 0.5, no sharpening, a low_pass of 0.3,
+    and 256 exact eigenvectors.
     """
 
     aim: Aim = "any"
@@ -32,6 +33,7 @@ class GraphFilter(Linear):
     sharpening: Share = 0.8
     low_pass: Annotated[float, Field(ge=0, le=1000)] = 0.1
     rank: Annotated[int, Field(gt=0, le=4096)] | None = None
+    exact: bool = False  # whether the eigenvectors must be exact
 
     name = "graph_filter"
     alternative = "Lower its rank."
@@ -49,7 +51,8 @@ class GraphFilter(Linear):
 
     def cost(self, users: int, items: int, ratings: int) -> float:
         width = self._rank(users, items) + 32
-        return _ROUNDS * width * (2e-10 * ratings + 3e-11 * width * items + 2e-9 * (users + items))
+        rounds = 100 if self.exact else _ROUNDS
+        return rounds * width * (2e-10 * ratings + 3e-11 * width * items + 2e-9 * (users + items))
 
     def score_cost(self, users: int, items: int, ratings: int) -> float:
         return 3e-10 * ratings + 2e-9 * (users + items) + 2e-11 * self._rank(users, items) * items
@@ -72,9 +75,14 @@ class GraphFilter(Linear):
 
     def _learn(self, cache: dict) -> dict[str, np.ndarray]:
         rank = self._rank(self._train.user_count, self._train.item_count)
-        key = self.name, self.aim, self.user_exponent, self.item_exponent, rank
+        key = self.name, self.aim, self.user_exponent, self.item_exponent, rank, self.exact
         if key not in cache:
-            cache[key] = leading_eigen(self._by_user, rank, _ROUNDS, self.threads)
+            graph = self._by_user
+            # ARPACK takes neither the full rank nor an empty graph, for which the quick way is exact too.
+            exactly = self.exact and rank < min(graph.shape) and graph.data.any()
+            cache[key] = (
+                exact_eigen(graph, rank) if exactly else leading_eigen(graph, rank, _ROUNDS, self.threads)
+            )
         return dict(zip(self._axes, cache[key], strict=True))
 
     def _product(self, profiles: csr_array, transposed: bool = False) -> np.ndarray:

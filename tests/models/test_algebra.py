@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_info
 
 from ipss_bench.models.algebra.dense import invert, product, serial_blas
 from ipss_bench.models.algebra.products import dense_product, dots, times
-from ipss_bench.models.algebra.solvers import conjugate_gradients, leading_eigen
+from ipss_bench.models.algebra.solvers import conjugate_gradients, exact_eigen, leading_eigen
 from ipss_bench.util.threads import Threads
 
 rng = np.random.default_rng(0)
@@ -70,6 +70,14 @@ def test_conjugate_gradients_say_whether_they_converged():
     assert not conjugate_gradients(matrix.dot, target, solution, matrix.diagonal(), 1e-5, 1)
     assert conjugate_gradients(matrix.dot, target, solution, matrix.diagonal(), 1e-5, 50)
     np.testing.assert_allclose(matrix @ solution, target, atol=1e-3)
+
+
+def test_exact_eigenvectors_where_the_spectrum_is_flat():
+    matrix = SPARSE[:150, :120]
+    _, singular, directions = np.linalg.svd(matrix.toarray())
+    values, vectors = exact_eigen(matrix, 10)
+    np.testing.assert_allclose(values, singular[:10] ** 2, rtol=1e-5)
+    np.testing.assert_allclose(np.abs(directions[:10] @ vectors), np.eye(10), atol=1e-4)
 
 
 def test_leading_eigenvectors_and_no_more_than_the_matrix_has():

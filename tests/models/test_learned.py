@@ -24,7 +24,7 @@ FOR_LIKES = [EasePlus(aim="likes"), GraphFilter(aim="likes")]
 LISTING = [
     Ease(),
     EasePlus(),
-    GraphFilter(rank=5),
+    GraphFilter(rank=5, exact=True),
     *FOR_LIKES,
     Als(factors=5, l2=2),
     Als(feedback="implicit"),

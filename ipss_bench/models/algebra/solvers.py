@@ -48,7 +48,7 @@ def eigen(symmetric: np.ndarray, rank: int | None = None) -> tuple[np.ndarray, n
     """At most `rank` eigenvalues, the largest first and none negligible, and their vectors as columns."""
     with serial_blas():
         values, vectors = np.linalg.eigh(symmetric.astype(np.float64))
-    kept = np.flatnonzero(values > _NEGLIGIBLE * values.max(initial=0))[::-1][:rank]
+    kept = _leading(values)[:rank]
     return values[kept].astype(np.float32), vectors[:, kept].astype(np.float32)
 
 
@@ -65,6 +65,22 @@ def leading_eigen(
         basis = times(matrix, padded(directions), threads)[:, : len(values)]
     values, vectors = eigen(_gram(basis), rank)
     return values, product(directions, vectors, threads)
+
+
+def exact_eigen(matrix: csr_array, rank: int) -> tuple[np.ndarray, np.ndarray]:
+    """The same by ARPACK, which is exact even where eigenvalues lie close together, and much slower."""
+    from scipy.sparse.linalg import svds
+
+    start = random_columns(min(matrix.shape), 1)[:, 0].astype(float)
+    with serial_blas():
+        _, singular, directions = svds(matrix.astype(float), rank, v0=start, return_singular_vectors="vh")
+    kept = _leading(singular**2)
+    return (singular[kept] ** 2).astype(np.float32), directions[kept].T.astype(np.float32, order="C")
+
+
+def _leading(values: np.ndarray) -> np.ndarray:
+    order = np.argsort(values, kind="stable")[::-1]
+    return order[values[order] > _NEGLIGIBLE * values.max(initial=0)]
 
 
 def _gram(columns: np.ndarray) -> np.ndarray:
