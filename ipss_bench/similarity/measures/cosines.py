@@ -7,8 +7,15 @@ from typing import Any
 import numpy as np
 
 from ipss_bench.data.training import Training
-from ipss_bench.similarity.maths import centred_cosine_of, centred_terms, cosine_terms, denoised, jaccard_of
-from ipss_bench.similarity.measure import CoRating, Measure, Pair, Sums, Value
+from ipss_bench.similarity.maths import (
+    NOISE,
+    centred_cosine_of,
+    centred_terms,
+    cosine_terms,
+    denoised,
+    jaccard_of,
+)
+from ipss_bench.similarity.measure import CoRating, Measure, Pair, Sums
 
 _K1, _B = 1.2, 0.75  # BM25's usual constants
 
@@ -22,7 +29,7 @@ def bm25(rating: Any, idf: Any, length: Any) -> Any:
     return rating * (_K1 + 1) / (_K1 * length + abs(rating)) * idf
 
 
-def weights(train: Training, params: Mapping[str, Value]) -> dict[str, np.ndarray]:
+def weights(train: Training, params: Mapping[str, Any]) -> dict[str, np.ndarray]:
     """Each item is a document, and its raters are its words."""
     if params["weighting"] == "none":
         return {"norm": train.items.norm}
@@ -64,17 +71,25 @@ cosine = Measure(
 )
 
 
+def asymmetric_weights(train: Training, params: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    data = weights(train, params)
+    return data | {
+        "target": data["norm"] ** (2 * params["alpha"]),
+        "source": data["norm"] ** (2 - 2 * params["alpha"]),
+    }
+
+
 def asymmetric_finish(sums: Sums, pair: Pair) -> float:
-    norm_i, norm_j = pair.data.norm[pair.i.index], pair.data.norm[pair.j.index]
-    tilt = (norm_i / norm_j) ** (2 * pair.params.alpha - 1)
-    return denoised(sums[0] / (norm_i * norm_j)) / (tilt + pair.params.shrink / (norm_i * norm_j))
+    i, j = pair.i.index, pair.j.index
+    is_noise = abs(sums[0]) < NOISE * pair.data.norm[i] * pair.data.norm[j]
+    return 0.0 if is_noise else sums[0] / (pair.data.target[i] * pair.data.source[j] + pair.params.shrink)
 
 
 asymmetric_cosine = Measure(
     _PRODUCTS,
     asymmetric_finish,
     params={"alpha": 0.5, "shrink": 0, "weighting": "none"},
-    prepare=weights,
+    prepare=asymmetric_weights,
     search={"alpha": (0.2, 0.35, 0.5, 0.65, 0.8)},
     formula="Σxy / (qᵢ^alpha · qⱼ^(1 − alpha) + shrink)",
     source="Aiolli, 2013; equals similaripy's asymmetric_cosine",

@@ -1,7 +1,12 @@
 """Measures of who rated the two items, which ignore the ratings' values."""
 
+from collections.abc import Mapping
 from math import log, sqrt
+from typing import Any
 
+import numpy as np
+
+from ipss_bench.data.training import Training
 from ipss_bench.similarity.measure import Measure, Pair, Sums, no_terms
 
 jaccard = Measure(
@@ -37,10 +42,18 @@ tversky = Measure(
     source="Tversky, 1977; equals similaripy's tversky on binary data",
 )
 
+
+def popularity_powers(train: Training, params: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    """A power costs more than all the rest of a pair's work, so each is taken once for an item."""
+    count = train.items.count.astype(float)
+    return {"source": count ** params["alpha"], "target": count ** params["beta"]}
+
+
 rp3beta = Measure(
     lambda r: (r.user.count**-r.params.alpha,),
-    lambda sums, pair: sums[0] / (pair.j.count**pair.params.alpha * pair.i.count**pair.params.beta),
+    lambda sums, pair: sums[0] / (pair.data.source[pair.j.index] * pair.data.target[pair.i.index]),
     params={"alpha": 1, "beta": 0.5},
+    prepare=popularity_powers,
     search={"alpha": (0.4, 0.7, 1), "beta": (0, 0.2, 0.35, 0.5, 0.7)},
     formula="Σ a^−alpha / (Nⱼ^alpha · Nᵢ^beta); beta: 0 is P3α, and beta matters only to sums, not to means",
     source="Paudel et al., 2016; equals similaripy's rp3beta on binary data, transposed",
