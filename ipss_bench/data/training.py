@@ -59,8 +59,9 @@ class Training:
     @cached_property
     def corating_counts(self) -> np.ndarray:
         """The work of each item's row of similarities: its raters' ratings, all counted."""
-        counts = np.diff(self.index.user_start)
-        return np.bincount(self._item, counts.astype(float).repeat(counts), self.item_count).astype(np.int64)
+        counts = np.zeros(self.item_count, np.int64)
+        _add_lengths(self.index.user_start, self._item, counts)
+        return counts
 
     @cached_property
     def residuals(self) -> np.ndarray:
@@ -122,6 +123,13 @@ def group_by(keys: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     start, order = np.zeros(size + 2, np.uint32), np.empty(len(keys), np.uint32)
     _counting_sort(keys, start, order)
     return start[:-1], order
+
+
+@kernel
+def _add_lengths(user_start: np.ndarray, item: np.ndarray, totals: np.ndarray) -> None:
+    for user in range(len(user_start) - 1):
+        for place in range(user_start[user], user_start[user + 1]):
+            totals[item[place]] += user_start[user + 1] - user_start[user]
 
 
 @kernel

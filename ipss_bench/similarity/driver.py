@@ -19,7 +19,7 @@ from ipss_bench.jit.accumulators import (
     take_row,
 )
 from ipss_bench.jit.callbacks import invoke, unpack
-from ipss_bench.jit.kernels import callback, helper, kernel
+from ipss_bench.jit.kernels import callback, helper, kernel, prefetch
 from ipss_bench.similarity.measure import CoRating, Item, Pair, User
 
 terms: Any = None
@@ -29,6 +29,7 @@ TAKES_VECTORS = False
 
 BATCH = 256
 _VECTOR = 8
+_PREFETCHED = 256  # ratings of the next rater; the processor finds the rest by itself
 _GREATEST = float(np.finfo(np.float32).max)
 
 
@@ -155,8 +156,19 @@ def _span(user_start: np.ndarray, user: int, own: int, upper: bool) -> Any:
 def sum_table(state: Any, i: int, upper: bool, dense: bool, scratch: Scratch) -> int:
     """Adds up item i's row in `sums`. Unless `dense`, lists the items met in `found` and returns how many."""
     (user_start, item, _, item_start, rater, place), like, (table, level, levels, user_stride) = unpack(state)
+    width = len(scratch.sums) // (len(item_start) - 1)
     sums, found, length = scratch.sums, scratch.found, np.uint64(0)
     for at in range(item_start[i], item_start[i + 1]):
+        if not upper:  # a catalogue too large to mirror has each rater's ratings far from the last one's
+            later, coming = min(at + 4, len(rater) - 1), min(at + 1, len(rater) - 1)
+            prefetch(user_start, rater[later])
+            prefetch(level, place[later])
+            u, own = rater[coming], place[coming]
+            for offset in range(0, levels * width if user_stride else 0, 8):
+                prefetch(table, (u * user_stride + level[own] * levels) * width + offset)
+            for other in range(user_start[u], min(user_start[u + 1], user_start[u] + _PREFETCHED), 16):
+                prefetch(item, other)
+                prefetch(level, other)
         u, own = rater[at], place[at]
         base = u * user_stride + level[own] * levels
         first, last = _span(user_start, u, own, upper)

@@ -1,9 +1,18 @@
 """Pieces that several measures share. Your own measures may import them too."""
 
-from math import exp, sqrt
+from math import exp, log, sqrt
+
+import numpy as np
 
 from ipss_bench.data.statistics import NOISE
 from ipss_bench.similarity.measure import CoRating, Pair, Sums
+
+_LOGS = np.array([log(1 + count) for count in range(1024)])
+
+
+def log_one_plus(count: int) -> float:
+    """ln(1 + count). On sparse data, a logarithm would be half the work of a pair."""
+    return _LOGS[count] if count < len(_LOGS) else log(1 + count)
 
 
 def sigmoid(t: float) -> float:

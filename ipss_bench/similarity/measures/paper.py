@@ -9,6 +9,7 @@ from ipss_bench.similarity.maths import (
     cosine_terms,
     denoised,
     jaccard_of,
+    log_one_plus,
     sigmoid,
 )
 from ipss_bench.similarity.measure import CoRating, Measure, Pair, Sums
@@ -104,9 +105,9 @@ def raters(pair: Pair) -> float:
 ipss = Measure(
     {"corated": pss, "activity": lambda r: (pss(r), 1 / log(1 + r.user.count)), "single": pss},
     {
-        "corated": lambda sums, pair: sums[0] * pair.n / (log(1 + pair.n) * raters(pair)),
+        "corated": lambda sums, pair: sums[0] * pair.n / (log_one_plus(pair.n) * raters(pair)),
         "activity": lambda sums, pair: sums[0] * sums[1] / raters(pair),
-        "single": lambda sums, pair: sums[0] / (log(1 + pair.n) * raters(pair)),
+        "single": lambda sums, pair: sums[0] / (log_one_plus(pair.n) * raters(pair)),
     },
     params={"iif": "corated"},
     symmetric=True,
