@@ -76,7 +76,7 @@ def _as_base(typing: Any, undefined: Any, base: Any) -> Any:
 @intrinsic
 def _received(typing: Any, undefined: Any, function: Any, result: Any) -> Any:
     """A call's own result, and the caller's new flag. Only a helper returns a flag."""
-    is_helper = isinstance(function, types.Dispatcher)
+    is_helper = isinstance(function, types.Dispatcher | types.RecursiveCall)
     kind = result if is_helper else types.Tuple((result, types.boolean))
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:

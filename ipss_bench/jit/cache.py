@@ -46,7 +46,8 @@ class KernelCache(NullCache):
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        if result.library.has_dynamic_globals:  # such as a very large array, which is held by its address
+        # Code that holds an address, such as a very large array's, is of no use to another process.
+        if result.library.has_dynamic_globals or result.library.is_circular:
             return
         code = serialize.dumps(result._reduce())
         try:

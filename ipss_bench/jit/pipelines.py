@@ -1,4 +1,4 @@
-"""numba's compiler, less the work that kernels do not need. This nearly halves the wait on a first run.
+"""numba's compiler, less the work that kernels do not need.
 
 numba optimises every function twice and makes machine code for it, even if it is only ever inlined.
 """
@@ -11,6 +11,11 @@ from numba.core.compiler import Compiler
 
 
 class _KernelLibrary(JITCodeLibrary):
+    @property
+    def is_circular(self) -> bool:
+        """Functions that call each other in a circle do so through addresses that only this process has."""
+        return any("numba.unresolved" in each.name for each in self._final_module.global_variables)
+
     def _optimize_functions(self, module: Any) -> None:
         """Left to the passes over the whole module."""
         module.data_layout = self._codegen._data_layout
@@ -24,7 +29,7 @@ class _HelperLibrary(_KernelLibrary):
         """Keeps a copy for kernels, then marks each function as needing no machine code."""
         self._finalized = True
         self._shared_module = self._get_module_for_linking().clone()
-        for function in self._final_module.functions:
+        for function in [] if self.is_circular else self._final_module.functions:
             if not function.is_declaration:
                 function.linkage = Linkage.available_externally
         super()._finalize_final_module()

@@ -10,6 +10,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -74,9 +75,14 @@ def is_library(module_name: str | None) -> bool:
     file = getattr(sys.modules.get(package), "__file__", None)
     if file is None or package == "__main__":
         return package in sys.stdlib_module_names and package in sys.modules
-    folders = Path(file).parts
-    is_pythons = Path(file).is_relative_to(Path(os.__file__).parent) or "DLLs" in folders
-    return package == "ipss_bench" or is_pythons or "site-packages" in folders or "dist-packages" in folders
+    return package == "ipss_bench" or _is_installed(Path(file))
+
+
+@cache
+def _is_installed(file: Path) -> bool:
+    folder = file.parents[1] if file.stem == "__init__" else file.parent
+    is_pythons = file.is_relative_to(Path(os.__file__).parent) or folder.name in ("DLLs", "lib-dynload")
+    return is_pythons or folder.name.endswith("-packages") or any(folder.glob("*.dist-info"))
 
 
 def _run(path: Path) -> ModuleType:

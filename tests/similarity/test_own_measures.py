@@ -166,6 +166,21 @@ def test_a_division_by_zero_anywhere_means_not_neighbours(terms, finish):
     assert_agrees(ib.Measure(terms, finish), slow, fold)
 
 
+def test_helpers_may_call_each_other_in_a_circle(write, cli):
+    write(
+        "mine.py",
+        """
+        from ipss_bench import Measure
+        def even(n): return 1 if n == 0 else odd(n - 1)
+        def odd(n): return 0 if n == 0 else even(n - 1)
+        m = Measure(lambda r: (), lambda sums, pair: 2 + even(pair.n))
+        """,
+    )
+    assert_agrees(find_measure("mine.py:m", Path())[1], lambda t, i, j, co: 3 - len(co) % 2)
+    frame(FOLD.train).to_csv("ratings.csv", index=False)
+    assert cli("similar", "ratings.csv", "--item", 5, "--measure", "mine.py:m").returncode == 0
+
+
 def test_a_false_claim_of_symmetry_is_caught():
     measure = ib.Measure(lambda r: (r.x,), lambda sums, pair: pair.n, symmetric=True)
     ib.ItemKNN(measure).fit(FOLD.ratings)
