@@ -95,7 +95,7 @@ def add_terms(typing: Any, sums: Any, row: Any, terms: Any) -> Any:
         vector = ir.Constant(ir.VectorType(ir.DoubleType(), width), [1.0] + [0.0] * (width - 1))
         for n, term in enumerate(cgutils.unpack_tuple(builder, values[2])):
             vector = builder.insert_element(vector, term, ir.IntType(32)(n + 1))
-        return _add_at(builder, _vector_at(context, builder, sums, *values[:2], terms), vector)
+        return _add_at(builder, _vector_at(context, builder, sums, values[0], values[1], terms), vector)
 
     return types.uint64(sums, types.intp, terms), emit
 
@@ -105,8 +105,8 @@ def add_row(typing: Any, sums: Any, row: Any, table: Any, table_row: Any, like: 
     """As `add_terms`, for a row that it wrote earlier."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        source = builder.load(_vector_at(context, builder, table, *values[2:4], like), align=8)
-        return _add_at(builder, _vector_at(context, builder, sums, *values[:2], like), source)
+        source = builder.load(_vector_at(context, builder, table, values[2], values[3], like), align=8)
+        return _add_at(builder, _vector_at(context, builder, sums, values[0], values[1], like), source)
 
     return types.uint64(sums, types.intp, table, types.intp, like), emit
 
@@ -142,7 +142,7 @@ def take_row(typing: Any, sums: Any, row: Any, like: Any) -> Any:
     result = types.Tuple((types.intp, like, types.boolean))
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointer = _vector_at(context, builder, sums, *values[:2], like)
+        pointer = _vector_at(context, builder, sums, values[0], values[1], like)
         vector = builder.load(pointer, align=8)
         builder.store(ir.Constant(vector.type, None), pointer, align=8)
         count, *parts = (builder.extract_element(vector, ir.IntType(32)(n)) for n in range(len(like) + 1))

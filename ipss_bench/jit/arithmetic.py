@@ -127,7 +127,8 @@ class _Rewriter:
         self._block, self._flag, self._at = block, flag, at
 
     def add(self, statement: Any, function_ir: Any) -> None:
-        value, flag, at = getattr(statement, "value", None), self._flag, self._at
+        value: Any = getattr(statement, "value", None)
+        flag, at = self._flag, self._at
         kind = value.op if isinstance(value, ir.Expr) else None
         if kind in ("binop", "inplace_binop"):
             operation = value.fn if kind == "binop" else value.immutable_fn

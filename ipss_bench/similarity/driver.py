@@ -153,7 +153,7 @@ def _span(user_start: np.ndarray, user: int, own: int, upper: bool) -> Any:
 
 
 @callback
-def sum_table(state: Any, i: int, upper: bool, dense: bool, scratch: Scratch) -> int:
+def sum_table(state: Any, i: int, upper: bool, dense: bool, scratch: Scratch) -> np.int64:
     """Adds up item i's row in `sums`. Unless `dense`, lists the items met in `found` and returns how many."""
     (user_start, item, _, item_start, rater, place), like, (table, level, levels, user_stride) = unpack(state)
     width = len(scratch.sums) // (len(item_start) - 1)
@@ -182,7 +182,7 @@ def sum_table(state: Any, i: int, upper: bool, dense: bool, scratch: Scratch) ->
     return np.int64(length)
 
 
-def sum_terms(state: Any, i: int, upper: bool, dense: bool, scratch: Scratch) -> int:
+def sum_terms(state: Any, i: int, upper: bool, dense: bool, scratch: Scratch) -> np.int64:
     """As `sum_table`, but calls `terms` for each co-rating."""
     (user_start, item, _, item_start, rater, place), _, inputs = unpack(state)
     sums, found, length = scratch.sums, scratch.found, np.uint64(0)
@@ -199,7 +199,7 @@ def sum_terms(state: Any, i: int, upper: bool, dense: bool, scratch: Scratch) ->
     return np.int64(length)
 
 
-def sum_batches(state: Any, i: int, upper: bool, dense: bool, scratch: Scratch) -> int:
+def sum_batches(state: Any, i: int, upper: bool, dense: bool, scratch: Scratch) -> np.int64:
     """As `sum_terms`, for costly terms. A loop that only computes them can use vector instructions."""
     (user_start, item, _, item_start, rater, place), like, inputs = unpack(state)
     (sums, found, batch), length = scratch, np.uint64(0)
@@ -207,7 +207,7 @@ def sum_batches(state: Any, i: int, upper: bool, dense: bool, scratch: Scratch) 
         u, own = rater[at], place[at]
         first, last = _span(user_start, u, own, upper)
         for start in range(np.int64(first), np.int64(last), BATCH):
-            size = min(np.int64(last) - start, BATCH)
+            size = min(int(np.int64(last)) - start, BATCH)
             # A whole number of vectors is quicker than an exact end.
             for slot in range(min((size + _VECTOR - 1) & -_VECTOR, len(item) - start)):
                 j = item[np.uint64(start + slot)]
@@ -219,7 +219,7 @@ def sum_batches(state: Any, i: int, upper: bool, dense: bool, scratch: Scratch) 
 
 
 @callback
-def sum_vectors(state: Any, i: int, upper: bool, dense: bool, scratch: Scratch) -> int:
+def sum_vectors(state: Any, i: int, upper: bool, dense: bool, scratch: Scratch) -> np.int64:
     """Groups the co-ratings by item, x in one half of `batch` and y in the other. `sums` holds the ends."""
     (user_start, item, value, item_start, rater, place), like, _ = unpack(state)
     (sums, found, batch), length, end = scratch, np.uint64(0), 0.0

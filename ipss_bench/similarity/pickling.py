@@ -63,7 +63,7 @@ class _ByValue(cloudpickle.Pickler):
             return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, ModuleType) and not is_library(value.__name__):
             return _module, (value.__name__,), {k: v for k, v in vars(value).items() if k[:2] != "__"}
-        home = value.__module__ if isinstance(value, type | FunctionType) else None
+        home = value.__module__ if isinstance(value, type | FunctionType) else ""
         is_users = home in sys.modules and not is_library(home)
         if is_users and home not in cloudpickle.list_registry_pickle_by_value():
             cloudpickle.register_pickle_by_value(sys.modules[home])

@@ -20,7 +20,7 @@ _NUMERIC_LIBRARIES = {"numpy", "numba", "pandas", "scipy", "sklearn", "torch"}
 class Snapshot:
     """A private copy of `function`, in which `wrap` has been applied to it and to every helper it reaches."""
 
-    def __init__(self, function: Callable[..., Any], wrap: Callable[[Any], Any] = lambda copy: copy) -> None:
+    def __init__(self, function: Any, wrap: Callable[[Any], Any] = lambda copy: copy) -> None:
         self.names: dict[str, Place] = {}  # where each global and attribute is first mentioned
         self.raises: list[Place] = []  # where each `raise` and `assert` is
         self.copies: list[FunctionType] = []

@@ -363,7 +363,7 @@ def test_an_error_names_the_line_as_it_is_now(write, code, line):
         ("mine.py", "mine.py:my_measure"),
         ("mien.py:closeness", "Did you mean 'mine.py'"),
         ("mine.py:closenes", "Did you mean 'closeness'"),
-        ("mine.py:terms", "no Measure named 'terms'"),
+        ("mine.py:terms", "named 'terms'. Choose from closeness"),
         ("uses.py:m", "broken.py, line 2: ZeroDivisionError"),
     ],
 )

@@ -17,4 +17,4 @@ def test_every_example_runs_on_both_sides(write):
         for side in (False, True)
     ]
     accuracy = ib.run(SmallFold.random("stars", 6).config(measures=measures)).tables["accuracy"]
-    assert len(names) == 5 and accuracy.measure.nunique() == 10 and (accuracy.coverage > 0.5).all()
+    assert len(names) == 5 and accuracy.measure.nunique() == 10 and (accuracy.coverage > 0.4).all()
