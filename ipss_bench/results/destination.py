@@ -150,7 +150,7 @@ def _expected_files(info: Info, command: str) -> Iterator[str]:
         return
     yield f"{TASKS}/a task"
     config = info["config"]
-    drawn, tables = [], ["baselines", "significance"]
+    drawn, tables = [], ["baselines", "significance", "timings"]
     if config.get("cold_start"):
         drawn, tables = ["cold-start"], ["cold-start-significance"]
     elif config.get("tune"):

@@ -17,8 +17,9 @@ def validated(model: type[Model], settings: Mapping[str, Any]) -> Model:
     try:
         return model.model_validate(settings)
     except ValidationError as error:
-        # A misspelt key also shows as a missing one; the misspelling is the cause.
-        first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        # A key is often missing because of another fault, such as a misspelling.
+        order = {"extra_forbidden": -1, "missing": 1}
+        first = min(error.errors(), key=lambda problem: order.get(problem["type"], 0))
         raise InputError(_explain(model, first)) from None
 
 
