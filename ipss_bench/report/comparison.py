@@ -42,6 +42,10 @@ class Comparison:
     def label(self, measure: str) -> str:
         return self.labels.get(measure, measure)
 
+    def is_level(self, measure: str) -> bool:
+        """Whether k makes no difference to it, as to a model."""
+        return self.values.index.name == "k" and self.values[measure].nunique(dropna=False) == 1
+
     def loss(self, values: Any) -> Any:
         return METRICS[self.metric].loss(values.round(DIGITS))
 

@@ -110,8 +110,10 @@ def _best_over(over: Comparison) -> Iterator[str]:
     if over.values.index.names == ["k"]:
         losses = over.loss(over.values).stack().dropna()
         best = losses.index[losses == losses.min()]
-        place = f"{over.label(best[0][1])} at {_where(over, best[0][0])}" + " among others" * (len(best) > 1)
-        yield f"The best value is {number(over.values.at[best[0]])}, by {place}."
+        k, label = best[0]
+        place = over.label(label) + f" at {_where(over, k)}" * (not over.is_level(label))
+        ties = " among others" * (len(best) > (len(over.values) if over.is_level(label) else 1))
+        yield f"The best value is {number(over.values.at[k, label])}, by {place}{ties}."
 
 
 def _baseline(
@@ -140,7 +142,12 @@ def _baseline(
         names = listed(map(over.label, sometimes))
         yield f"{names} lose{'s' * (len(sometimes) == 1)} to {model} {at} some {noun}s only."
         if (winners := (leads > 0).sum(axis=1)).any():
-            yield f"At {_where(over, winners.idxmax())}, {winners.max()} of {len(leads.columns)} beat it."
+            best = (
+                f"In one run ({winners.idxmax()})"
+                if noun == "run"
+                else f"At {_where(over, winners.idxmax())}"
+            )
+            yield f"{best}, {winners.max()} of {len(leads.columns)} beat it."
     exceptions: dict[str, list[str]] = {}
     for other in others:
         if labels := [label for label in always if label in _winners(other)]:

@@ -53,6 +53,10 @@ def new_figure(
 def curves(grid: Grid, styles: dict[str, Style], title: str, width: float) -> PaperFigure:
     """An axes for each comparison, and a line for each measure."""
     every, columns = [each for row in grid for each in row], max(map(len, grid))
+    level = [
+        label for label in every[0].values if all(label in e.values and e.is_level(label) for e in every)
+    ]
+    styles = styles | {label: styles[label] | {"marker": ""} for label in level}
     legend = {
         each.label(label): styles[label] for each in every for label in each.values.dropna(axis=1, how="all")
     }
@@ -66,7 +70,11 @@ def curves(grid: Grid, styles: dict[str, Style], title: str, width: float) -> Pa
     figure.set_layout_engine(None)
     for text in figure.texts:
         text.set_y(1 - 0.5 * em() / total)
-    left, bottom, top = 5 * em(), 3.5 * em(), (0.6 + 1.6 * bool(every[0].title)) * em()
+    left, bottom, top = (
+        (4 + 0.5 * max(map(_decimals, every))) * em(),
+        3.5 * em(),
+        (0.6 + 1.6 * bool(every[0].title)) * em(),
+    )
     across, up = (width - 1.2 * em()) / columns - left, height / len(grid) - bottom - top
     margins = {"left": left / width, "right": 1 - 1.2 * em() / width, "wspace": left / across}
     margins |= {"bottom": (below + bottom) / total, "top": (below + height - top) / total}
@@ -74,6 +82,12 @@ def curves(grid: Grid, styles: dict[str, Style], title: str, width: float) -> Pa
     for axes, each in _subplots(figure, grid):
         _curves(axes, each, styles, across)
     return figure
+
+
+def _decimals(each: Comparison) -> int:
+    """The most that its ticks can need."""
+    span = each.values.max(axis=None) - each.values.min(axis=None)
+    return int(np.clip(1 - np.floor(np.log10(span)), 2, 8)) if span > 0 else 4
 
 
 def _subplots(figure: PaperFigure, grid: Grid) -> list[tuple[Axes, Comparison]]:
@@ -94,8 +108,6 @@ def _curves(axes: Axes, each: Comparison, styles: dict[str, Style], inches: floa
     xs = np.arange(len(index)) if is_even else index.to_numpy(float)
     for label, marked in marked_points(values).items():
         has = values[label].notna().to_numpy()
-        if index.name == "k" and values[label].nunique(dropna=False) == 1:  # a model: k does not apply
-            marked = [0, len(xs) - 1]
         look: Style = styles[label] | {"markevery": marked if has.all() else None}
         axes.plot(xs[has], values[label].to_numpy()[has], label=drawable(each.label(label)), **look)
     for name in _baselines([each]):
@@ -109,6 +121,7 @@ def _curves(axes: Axes, each: Comparison, styles: dict[str, Style], inches: floa
     axes.set_xticks(xs[ticks[::-1]], [texts[at] for at in ticks[::-1]])
     axes.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
     axes.tick_params(labelsize=72 * em())
+    axes.ticklabel_format(axis="y", useOffset=False)
     axes.grid(axis="y")
     name = AXIS_NAMES.get(str(index.name), str(index.name))
     axes.set_xlabel(drawable(name), **as_typed([name]))

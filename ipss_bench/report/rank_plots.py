@@ -14,22 +14,23 @@ from ipss_bench.report.style import PaperFigure, Style, as_typed, drawable, em, 
 
 _KEY = (
     "Rank 1 is best. Blue and ↑: it rose. Red and ↓: it fell. Darker: further.\n"
-    "Blank: as in the first row. Last column: how many measures lose to that baseline."
+    "Grey: as in the first row. White: the choice does not apply.\n"
+    "Last column: how many measures lose to that baseline."
 )
 
 
 def rank_grids(grid: Grid, ranks: Mapping[str, Comparison], title: str, width: float) -> PaperFigure:
     """`grid` holds the results by variant, and `ranks` their ranks by metric."""
-    variants, labels = [name for row in grid for name in row[0].values.index], list(grid[0][0].values)
-    columns, heights = max(map(len, grid)), [len(row[0].values) for row in grid]
-    width = max(width, 36 * em(), widest(variants) + columns * (2.5 * len(labels) + 5) * em())
+    variants = [list(dict.fromkeys(name for each in row for name in each.values.index)) for row in grid]
+    labels = list(dict.fromkeys(label for row in grid for label in row[0].values))
+    columns, heights = max(map(len, grid)), list(map(len, variants))
+    width = max(width, 36 * em(), max(map(widest, variants)) + columns * (2.5 * len(labels) + 5) * em())
     head = widest([*labels, *BASELINE_NAMES.values()]) + 4 * em()
-    figure, _ = new_figure(title, width, len(grid) * head + (1.6 * sum(heights) + 4) * em(), {})
+    figure, _ = new_figure(title, width, len(grid) * head + (1.6 * sum(heights) + 5.5) * em(), {})
     all_axes = figure.subplots(len(grid), columns, squeeze=False, height_ratios=heights)
-    for axes_in_row, row in zip(all_axes, grid, strict=True):
+    for axes_in_row, row, shown in zip(all_axes, grid, variants, strict=True):
         for axes in axes_in_row[len(row) :]:
             axes.remove()
-        shown = list(row[0].values.index)
         for axes, each in zip(axes_in_row, row, strict=False):
             _ranks(axes, each, ranks[each.metric], shown)
         axes_in_row[0].set_yticks(np.arange(len(shown)) + 0.5, map(drawable, shown), **as_typed(shown))

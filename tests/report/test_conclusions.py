@@ -52,6 +52,11 @@ def test_a_lone_measure_is_compared_with_the_baseline():
     assert overall.endswith("by a at k = 10. a beats the bias model (1.0000) at every setting.")
 
 
+def test_a_model_is_best_at_no_one_k():
+    overall = conclusions(with_rmse({"a": (0.9, 0.8), "model": (0.7, 0.7)}, (5, 10)))[1]
+    assert "The best value is 0.7000, by model. " in overall
+
+
 def test_a_winner_at_the_reported_k_is_not_made_the_winner_of_all():
     reported, overall = conclusions(with_rmse({"a": (0.9, 0.8, 0.8), "b": (0.8, 0.9, 0.7)}, (5, 10, 40)))
     assert "a has the best RMSE" in reported

@@ -89,6 +89,7 @@ def test_a_model_is_a_level_line_and_all_is_the_last_k():
     axes = make_figure(with_models(), "accuracy").axes[0]
     assert [tick.get_text() for tick in axes.get_xticklabels()] == ["5", "10", "40", "all"]
     assert list(lines(axes)["svd"].get_ydata()) == [0.78] * 4
+    assert not lines(axes)["svd"].get_marker()
     assert list(lines(axes)["ipss"].get_ydata()) == [0.9, 0.8, 0.7, 0.72]
     assert lines(axes)["own"].get_xydata().tolist() == [[2, 0.75]]
     assert "ease" not in lines(axes)
@@ -146,6 +147,20 @@ def test_labels_stay_text_and_every_character_has_a_glyph(ks):
 )
 def test_text_is_on_the_page_and_clear_of_other_text(results, name):
     assert_readable(make_figure(results, name))
+
+
+@pytest.mark.parametrize("scale", [1e-2, 1e-4, 1e4])
+def test_long_tick_labels_have_room(scale):
+    results = made_up()
+    results.tables["accuracy"] = results.accuracy.assign(mae=0.5 + results.accuracy["mae"] * scale)
+    assert_readable(make_figure(results, "accuracy", baselines=False))
+
+
+def test_the_audit_has_a_row_for_a_choice_that_bears_on_one_metric_only():
+    results = audit()
+    rows = results.tables["audit"]
+    results.tables["audit"] = pd.concat([rows.query("choice != 'round'").assign(metric="mae"), rows])
+    assert "round: 1" in [tick.get_text() for tick in make_figure(results, "audit").axes[0].get_yticklabels()]
 
 
 @pytest.mark.parametrize("value", [0.0, np.nan])
