@@ -83,8 +83,8 @@ def _anchored(key: str, value: Any, folder: Path) -> Any:
     """A config's paths start from its folder, but `--set` would prefer a file in the current one."""
     if isinstance(value, Mapping):
         return {inner: _anchored(f"{key}.{inner}", it, folder) for inner, it in value.items()}
-    is_file = key in _PATH_KEYS and is_file_name(value) and Path(value).exists()
-    return (folder / value).absolute() if is_file and not folder.samefile(".") else value
+    is_file = key in _PATH_KEYS and is_file_name(value) and not folder.samefile(".")
+    return (folder / value).absolute() if is_file and Path(value).exists() else value
 
 
 def _split_keys_for(method: Any, split: Any) -> dict[str, Any]:

@@ -88,7 +88,7 @@ def test_ctrl_c_ends_a_script_whose_threads_loop_for_ever(tmp_path):
 
 def test_piped_output_is_utf_8_whatever_the_code_page(cli, tmp_path):
     (tmp_path / "相似.csv").write_text("user,item,rating\n李,电影,4\n王,电影,5\n王,书,3\n", "utf-8")
-    windows = {"env": os.environ | {"PYTHONIOENCODING": "cp1252"}, "encoding": "utf-8"}
+    windows = {"env": os.environ | {"PYTHONIOENCODING": "cp1252"}}
     done = cli("describe", "相似.csv", **windows)
     assert done.returncode == 0 and "电影" in done.stdout
     assert "度.yaml" in cli("run", "度.yaml", **windows).stderr
