@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from ipss_bench import InputError, Results
+from ipss_bench.results.schema import AS_CONFIGURED
 from ipss_bench.studies.claims.verdicts import DIRECTION_ONLY, REPRODUCED, VERDICTS
 from scripts.experiments import RECORD
 
@@ -103,8 +104,8 @@ def _every_claim(name: str) -> str:
         "both": claims["overall"],
     }
     if (audit := RECORD / f"{name}-audit").is_dir():
-        readings = Results.read(audit).tables["audit-claims"].set_index("id").astype(str)
-        columns["readings that hold"] = (readings["holds"] + " of " + readings["readings"])[claims.index]
+        counts = Results.read(audit).tables["audit-claims"].set_index("id").astype(str)
+        columns["variants that hold"] = (counts["holds"] + " of " + counts["readings"])[claims.index]
     return _markdown(list(columns), zip(*columns.values(), strict=True))
 
 
@@ -115,6 +116,25 @@ def _audits() -> str:
     )
 
 
+def _levels(*names: str) -> str:
+    claims = pd.concat(Results.read(RECORD / name).tables["claims"] for name in names)
+    rows = (
+        [row.id, *(_number(it, 4) for it in (row.paper, row.measured, row.measured - row.paper)), row.verdict]
+        for row in claims[claims["kind"] == "level"].itertuples()
+    )
+    return _markdown(["", "published", "ours", "difference", "verdict"], rows)
+
+
+def _ties() -> str:
+    published = Results.read(RECORD / "citeulike").tables["claims"].set_index("id")["paper"]
+    audit = Results.read(RECORD / "citeulike-audit").tables["audit"]
+    rows = audit[audit["choice"].isin([AS_CONFIGURED, "predictor.ties"])].fillna({"value": "shuffle"})
+    orders = rows.pivot(index="measure", columns="value", values="result")[["id", "shuffle", "reverse_id"]]
+    table = pd.concat([published, orders], axis=1)[lambda table: table["id"] != table["reverse_id"]]
+    header = ["", "published", "lower id first", "shuffled", "higher id first"]
+    return _markdown(header, ([label, *(_number(it, 4) for it in row)] for label, row in table.iterrows()))
+
+
 DOCUMENTS: dict[Path, dict[str, Callable[[], str]]] = {
     Path("README.md"): {"paper-table": _paper_table},
     Path("docs", "reproduction.md"): {
@@ -122,6 +142,11 @@ DOCUMENTS: dict[Path, dict[str, Callable[[], str]]] = {
         "paper-table": _paper_table,
         "audits": _audits,
         **{f"{name}-claims": partial(_every_claim, name) for name in _NAMES},
+    },
+    Path("docs", "papers.md"): {
+        "ties": _ties,
+        "gowalla": partial(_levels, "gowalla"),
+        **{name: partial(_levels, name) for name in ("citeulike", "amer-70", "amer-90")},
     },
 }
 

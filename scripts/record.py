@@ -56,7 +56,7 @@ def main() -> None:
     record(parser.parse_args().only)
     for path in DOCUMENTS:
         write_files(path.parent, {path.name: refreshed(path).encode()})
-    print(f"{RECORD} and the tables of {' and '.join(map(str, DOCUMENTS))} are up to date.")
+    print(f"{RECORD} and the tables of {', '.join(map(str, DOCUMENTS))} are up to date.")
 
 
 if __name__ == "__main__":

@@ -193,6 +193,9 @@ def test_a_bad_claim_is_refused_by_its_line_before_any_work(claiming, monkeypatc
         ("- a list", "must hold the keys"),
         ("claims: [{metric: mae}]", "'paper' is required"),
         ("paper: {title: T}\nclaims: []", "at least one"),
+        ("paper: {title: T}\nclaims: {measure: pcc}", "each on a line"),
+        ("paper: {title: T}\nclaims:\n  - pcc is best", "line 3: write a claim as"),
+        ("paper: {title: T}\n<<: {claims: [{measure: x, metric: mae, value: 1}]}", "line 2: .* labelled 'x'"),
         (
             "paper: {title: T}\nprotocols: {a: {k: 5}}\nclaims: [{measure: pcc, metric: mae, value: 1}]",
             "protocols.a",

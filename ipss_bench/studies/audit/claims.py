@@ -73,10 +73,17 @@ class ClaimVariants:
                 for name, value in measured.items()
             )
         tables = {"audit-claims": rows, "audit-variants": each_variant}
-        return {name: make_table(name, each) for name, each in tables.items()}, (
-            f"No one variant makes more than {totals.max()} of the paper's {len(rows)} claims hold. "
-            f"One that gets there, found after the fact: {_name(self._variants[totals.argmax()])}."
-        )
+        return {name: make_table(name, each) for name, each in tables.items()}, self._sentence(totals)
+
+    def _sentence(self, totals: np.ndarray) -> str:
+        most, count, variant = totals.max(), len(self._claims), self._variants[totals.argmax()]
+        if not most:
+            return "No variant makes any of the paper's claims hold."
+        limit = f"No one variant makes more than {most} of the paper's {count} claims hold."
+        start = limit if most < count else "At least one variant makes all the paper's claims hold."
+        if not variant:
+            return f"{start} The config as it stands gets there."
+        return f"{start} One that gets there, found after the fact: {_name(variant)}."
 
 
 def _curve(number: Number) -> Number:

@@ -126,7 +126,8 @@ def _number(plan: Plan, offered: list[Number], **wanted: Any) -> Number:
         if value is not None and None not in has:
             if value not in has:
                 raise InputError(
-                    f"{offered[0].label} is not run at {name} = {value}, only at {', '.join(map(str, has))}."
+                    f"{offered[0].label} is not run at {name} = {value}, only at {', '.join(map(str, has))}. "
+                    "Change the claim, or add that value to the config."
                 )
             offered = [number for number in offered if getattr(number.key, name) == value]
     return reported(plan, offered)

@@ -71,11 +71,14 @@ def _claims(path: Path, file: ClaimsFile, plan: Plan) -> list[Claim]:
             if claims.setdefault(claim.id, claim) is not claim:
                 raise InputError(f"the id '{claim.id}' is used twice.")
         except InputError as error:
-            nodes = {key.value: node for key, node in yaml.compose(path.read_bytes(), yaml.SafeLoader).value}
-            raise InputError(
-                f"{path}, line {nodes['claims'].value[at].start_mark.line + 1}: {error}"
-            ) from None
+            raise InputError(f"{path}, line {_line(path, at)}: {error}") from None
     return list(claims.values())
+
+
+def _line(path: Path, claim: int) -> int:
+    loader = yaml.SafeLoader(path.read_bytes())
+    loader.flatten_mapping(root := loader.get_single_node())
+    return {key.value: node for key, node in root.value}["claims"].value[claim].start_mark.line + 1
 
 
 def _protocol(path: Path, file: ClaimsFile, plan: Plan) -> str | None:

@@ -2,16 +2,26 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, NonNegativeFloat, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    field_validator,
+    model_validator,
+)
 
 from ipss_bench.metrics import METRICS
 from ipss_bench.util.list_fields import as_list
 from ipss_bench.util.strict import Strict
 
+EXAMPLE = "{measure: pcc, metric: mae, k: 40, value: 0.82}"
 Axis = Literal["k", "n"]
 _LISTED = BeforeValidator(as_list), Field(min_length=1), AfterValidator(lambda it: tuple(dict.fromkeys(it)))
 Names = Annotated[tuple[str, ...], *_LISTED]
-Sizes = Annotated[tuple[int | str, ...], *_LISTED]
+Sizes = Annotated[tuple[Annotated[int | str, Field(union_mode="left_to_right")], ...], *_LISTED]
+_Setting = Annotated[Any, AfterValidator(lambda it: tuple(it) if isinstance(it, list) else it)]  # hashable
 # The key that makes each kind of statement, and the keys that may stand beside it.
 _FORMS = {
     "value": {"measure", "tolerance", "best_over"},
@@ -48,6 +58,13 @@ class Statement(_Written):
     rises_with: Axis | None = None
     new: Literal["items", "users"] | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _has_keys(cls, written: Any) -> dict[str, Any]:
+        if not isinstance(written, dict):
+            raise ValueError(f"write a claim as {EXAMPLE}.")
+        return {key: value for key, value in written.items() if value is not None}
+
     @model_validator(mode="after")
     def _has_one_form(self) -> Self:
         given = {key for key, value in self if value not in (None, ())}
@@ -71,5 +88,12 @@ class Paper(_Written):
 class ClaimsFile(_Written):
     paper: Paper
     datasets: Names = ()  # those that the paper may have used
-    protocols: dict[str, dict[str, Any]] = {}  # ways to read its text, each as `--set` keys
-    claims: Annotated[tuple[dict[Any, Any], ...], Field(min_length=1)]
+    protocols: dict[str, dict[str, _Setting]] = {}  # ways to read its text, each as `--set` keys
+    claims: Any  # each is checked by itself, so that an error can name its line
+
+    @field_validator("claims")
+    @classmethod
+    def _is_a_list(cls, claims: Any) -> list[Any]:
+        if not claims or not isinstance(claims, list):
+            raise ValueError(f"list at least one, each on a line such as `- {EXAMPLE}`.")
+        return claims
