@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from ipss_bench.errors import InputError
 from ipss_bench.results.folder import Results
-from ipss_bench.results.record import INFO_FILE, info_bytes, is_unchanged, read_info
+from ipss_bench.results.record import INFO_FILE, REPORTS, info_bytes, is_unchanged, read_info
 from ipss_bench.util.atomic import PARTIAL, Content, recover, transaction
 from ipss_bench.util.log import note
 
@@ -45,12 +45,16 @@ class Destination:
             is_same = all(known.get(name, digests[name]) == digests[name] for name in tables)
             if is_same and earlier.get("identity") == results.info["identity"]:
                 digests, left = digests | {name: known[name] for name in left}, []
+            # A report of version 1 has no digest to show that nobody has edited it, so a run leaves it be.
+            stale = [name for name in left if name in REPORTS and known[name] is None]
+            digests, left = digests | {name: known[name] for name in stale}, [*set(left) - set(stale)]
             info = {**results.info, "config_file": self.owner, "files": dict(sorted(digests.items()))}
             change.write(INFO_FILE, info_bytes(info))
             for name in left:
                 change.delete(name)
-        if "report.html" in left:
-            note(f"The report was out of date, and is deleted. Renew it: ipss-bench report {self.folder}")
+        if stale or "report.html" in left:
+            state = "is out of date" if stale else "was out of date, and is deleted"
+            note(f"The report {state}. Renew it: ipss-bench report {self.folder}")
         if earlier.get("format_version") == 1:
             _remove_version_1_tasks(self.folder / "cells")
         return info

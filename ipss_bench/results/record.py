@@ -13,7 +13,7 @@ FORMAT_VERSION = 2
 INFO_FILE = "run.json"
 _REQUIRED = ("name", "command", "config", "data", "versions")
 # Version 1 did not record these, so they are known by words near their start.
-_REPORTS = {"report.html": b": ipss-bench report</title>", "tables.tex": b"% Written by ipss-bench."}
+REPORTS = {"report.html": b": ipss-bench report</title>", "tables.tex": b"% Written by ipss-bench."}
 
 
 def read_info(folder: Path) -> dict[str, Any]:
@@ -78,7 +78,7 @@ def _files(folder: Path, info: dict[str, Any]) -> dict[str, str | None]:
         tables = [name for name in TABLES if (folder / f"{name}.csv").is_file()]
         files = [f"{name}.{kind}" for name in tables for kind in ("csv", "png", "pdf")]
     if isinstance(files, list):
-        reports = [name for name, words in _REPORTS.items() if words in _start(folder / name)]
+        reports = [name for name, words in REPORTS.items() if words in _start(folder / name)]
         files = dict.fromkeys(name for name in files + reports if (folder / name).is_file())
     return {name: digest for name, digest in files.items() if is_inside(name)}
 

@@ -63,5 +63,7 @@ def test_a_rerun_takes_the_folder_over_and_clears_only_our_old_tasks(mine):
     assert (
         ib.run("tuned.yaml", "tuned", overrides={"tune": None, "ranking": None}).info["format_version"] == 2
     )
-    assert not any(Path("tuned", name).exists() for name in ("tuned.csv", "tuned.pdf", "report.html"))
+    assert not any(Path("tuned", name).exists() for name in ("tuned.csv", "tuned.pdf"))
+    assert Path("tuned", "report.html").exists()  # its owner may have edited it
+    command("report", "tuned")
     assert sorted(path.name for path in Path("tuned").glob("cells/*")) == mine
