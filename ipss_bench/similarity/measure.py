@@ -165,8 +165,6 @@ class Measure:
                 variants[str(self._chooser(given))] = list(given)
         return variants
 
-    readings = variants
-
     def check(self, name: str, value: object) -> None:
         """Raises InputError unless `value` suits the parameter."""
         default, allowed = self.params[name], self.variants().get(name)

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from ipss_bench.data.ratings import Ratings
 from ipss_bench.data.training import Training
 from ipss_bench.errors import InputError
 from ipss_bench.similarity.inputs import require_times
@@ -20,12 +19,11 @@ _MOST_ITEMS, _FEWEST_ITEMS = 64, 4
 _BUDGET = 4_000_000  # co-ratings
 
 
-def probe(measure: Measure, params: Mapping[str, Value], train: Training | Ratings, label: str) -> None:
+def probe(measure: Measure, params: Mapping[str, Value], train: Training, label: str) -> None:
     """Raises InputError if the measure fails, needs what the ratings lack, or claims a false symmetry.
 
     All the ratings are used, so that `prepare` sees the positions and the sizes that it will see later.
     """
-    train = train if isinstance(train, Training) else Training(train)
     terms, _ = measure.functions({**measure.params, **params})
     require_times(Snapshot(terms).names, train, f"the measure {label}")
     if is_built_in(measure):
