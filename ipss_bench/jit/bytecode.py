@@ -2,6 +2,7 @@
 
 import dis
 from collections.abc import Iterator
+from functools import lru_cache
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -13,8 +14,9 @@ def nested_code(code: CodeType) -> Iterator[CodeType]:
             yield from nested_code(constant)
 
 
-def instructions(function: FunctionType) -> list[dis.Instruction]:
-    return [step for code in nested_code(function.__code__) for step in dis.get_instructions(code)]
+@lru_cache(maxsize=1024)
+def instructions(code: CodeType) -> list[dis.Instruction]:
+    return [step for part in nested_code(code) for step in dis.get_instructions(part)]
 
 
 def names_in(function: FunctionType) -> list[str]:
@@ -24,7 +26,9 @@ def names_in(function: FunctionType) -> list[str]:
 
 def globals_read(function: FunctionType) -> dict[str, Any]:
     """Attributes are left out: a notebook's own `x` or `i` has nothing to do with `r.x` or `r.i`."""
-    read = {step.argval for step in instructions(function) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+    read = {
+        step.argval for step in instructions(function.__code__) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")
+    }
     return {name: function.__globals__[name] for name in sorted(read & function.__globals__.keys())}
 
 

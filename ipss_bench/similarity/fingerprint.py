@@ -85,7 +85,7 @@ class _Hasher(pickle.Pickler):
         if isinstance(value, type):
             members = [(name, part) for name, part in vars(value).items() if not _BOOKKEEPING.fullmatch(name)]
             return type(value), value.__bases__, members
-        imports = [step.argval for step in instructions(value) if step.opname == "IMPORT_NAME"]
+        imports = [step.argval for step in instructions(value.__code__) if step.opname == "IMPORT_NAME"]
         _require_pure(imports, names_in(value))
         cells = [cell.cell_contents for cell in value.__closure__ or ()]
         return (

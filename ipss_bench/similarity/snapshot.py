@@ -51,7 +51,7 @@ class Snapshot:
         return value.copy() if isinstance(value, np.ndarray) else value
 
     def _freeze_function(self, function: FunctionType) -> Any:
-        for step in instructions(function):
+        for step in instructions(function.__code__):
             place = function.__code__.co_filename, step.positions and step.positions.lineno or 0
             if step.opcode in dis.hasname:
                 self.names.setdefault(step.argval, place)
