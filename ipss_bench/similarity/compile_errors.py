@@ -18,7 +18,11 @@ _REASONS = (
     (r"Unknown attribute '(\w+)' of type Module", "'{}' is unknown there, or is not for compiled code"),
     (r"Unknown attribute '(\w+)' of type|Field '?(\w+)'? was not found", "nothing here is named '{}'"),
     (r"name '(\w+)' is not defined", "'{}' is not defined; import or define it at the top of the file"),
-    (r"Untyped global name '(\w+)'", "'{}' is not a number, tuple, array or plain Python function"),
+    (
+        r"Untyped global name '(\w+)'",
+        "'{}' is not a number, tuple, array or plain helper; use it in prepare or from_matrix",
+    ),
+    (r">>> \w*getitem\(Data", 'write data.weight, not data["weight"]'),
     (
         r"(?i)tuple index out of range|static_getitem|exhaust_iter|wrong tuple length",
         "this is past the end of a tuple",

@@ -30,7 +30,7 @@ def run_step(
     function: Callable[..., Any], train: Training, params: Mapping[str, Value], checked: Callable[[Any], Any]
 ) -> Any:
     """`checked` of the function's result. It gets the parameters too if it takes a second argument."""
-    extra = [Params(params)] if _takes_two(function) else []
+    extra = [Params(params)] if _takes_params(function) else []
     call, result = _last.get(train, (None, None))
     if call != (function, extra):
         with user_errors("the measure"), np.errstate(all="ignore"):  # unrated ids make harmless NaNs
@@ -38,10 +38,7 @@ def run_step(
         try:
             result = checked(returned)
         except (TypeError, ValueError) as error:
-            code, problem = getattr(function, "__code__", None), str(error)
-            raise (
-                error_at(code.co_filename, code.co_firstlineno, problem) if code else InputError(problem)
-            ) from None
+            raise _fault_of(function, str(error)) from None
         _last[train] = (function, extra), result
     return result
 
@@ -65,7 +62,18 @@ def checked_data(returned: Any) -> dict[str, Any]:
     return data
 
 
-def _takes_two(function: Callable[..., Any]) -> bool:
+def _takes_params(function: Callable[..., Any]) -> bool:
     """A second argument with a default is the function's own, unless it is named `params`."""
-    second = list(inspect.signature(function).parameters.values())[1:2]
-    return any(argument.name == "params" or argument.default is argument.empty for argument in second)
+    signature = inspect.signature(function)
+    second = list(signature.parameters.values())[1:2]
+    takes = any(argument.name == "params" or argument.default is argument.empty for argument in second)
+    try:
+        signature.bind(*range(1 + takes))
+    except TypeError:
+        raise _fault_of(function, "this function must take (train) or (train, params)") from None
+    return takes
+
+
+def _fault_of(function: Callable[..., Any], problem: str) -> InputError:
+    code = getattr(function, "__code__", None)
+    return error_at(code.co_filename, code.co_firstlineno, problem) if code else InputError(problem)

@@ -79,8 +79,15 @@ def test_a_table_goes_by_its_labels_and_loses_what_is_not_finite():
 
 
 def test_an_all_pairs_measure_counts_only_training_ratings():
-    results = ib.run(FOLD.config(measures=["smd"]))
-    FOLD.assert_tables(results, "smd", found(FOLD.ratings, MEASURES["smd"]))
+    """The shrunken entry shares the pass, which then counts co-raters for both."""
+    entries = [{"name": "smd", "exponent": 2}, {"name": "smd", "shrinkage": 1, "label": "shrunken"}]
+    results = ib.run(FOLD.config(measures=entries))
+    squares = {
+        pair: reference.single(sim**2)
+        for pair, sim in found(FOLD.ratings, MEASURES["smd"]).items()
+        if sim > 0
+    }
+    FOLD.assert_tables(results, "smd", squares)
 
 
 SIDE_DATA = """
@@ -144,6 +151,8 @@ MISTAKES = [
     (PREPARED, "return {'w': np.ones(3)}", "IndexError"),
     ("Measure(lambda r: r.data.w, lambda s, p: 1)", "pass", "named 'w'; data comes from prepare"),
     (MATRIX, "return np.ones((3, 4))", r"line 5: .* shape \(\d+, \d+\).* not the shape \(3, 4\)"),
+    (PREPARED.replace(".w[", "['w']["), "return {'w': np.ones(99)}", "write data.weight"),
+    ("Measure.from_matrix(lambda: 1)", "pass", r"line 5: .* must take \(train\) or"),
     (MATRIX, "pass", "not NoneType"),
     (MATRIX, "return given[1].alpha", "line 4: .* no parameter 'alpha'"),
     ("Measure.from_vectors(lambda x, y: 1)", "pass", r"write function\(x, y, pair\)"),

@@ -11,6 +11,7 @@ from ipss_bench.similarity.maths import (
     NOISE,
     centred_cosine_of,
     centred_terms,
+    cosine_of,
     cosine_terms,
     denoised,
     jaccard_of,
@@ -123,7 +124,7 @@ pearson_baseline = Measure(
 
 def triangle_area(sums: Sums, pair: Pair) -> float:
     xy, xx, yy = sums
-    cos, ratio = denoised(xy / sqrt(xx * yy)), sqrt(min(xx, yy) / max(xx, yy))
+    cos, ratio = cosine_of(xy, xx, yy), sqrt(min(xx, yy) / max(xx, yy))
     return (cos * cos if cos >= 0 else cos) * ratio
 
 
