@@ -50,6 +50,7 @@ def set_missing(codes: Iterable[float], options: ReadOptions) -> str:
 def _odd_levels(levels: np.ndarray, counts: np.ndarray) -> np.ndarray:
     is_odd = _beyond_a_gap(levels, counts) | _beyond_a_gap(-levels[::-1], counts[::-1])[::-1]
     is_odd[0] |= len(levels) > 1 and (_is_minus_one_a_code(levels) or _is_zero_a_code(levels, counts))
+    is_odd |= (levels < 0) & _are_negatives_codes(levels, counts)
     return is_odd & ~is_odd.all()
 
 
@@ -72,7 +73,8 @@ def _beyond_a_gap(levels: np.ndarray, counts: np.ndarray) -> np.ndarray:
     is_far = gap > 4 * np.maximum(reach, 5)
     if not 2 / 3 * levels[-1] <= -levels[0] <= 3 / 2 * levels[-1]:  # a scale that is centred on zero
         is_rare = 100 * below > 99 * total
-        is_far |= (levels_below >= 4) & (below >= 30) & (gap >= np.where(is_rare, span / 2, span))
+        is_settled = (levels_below >= 4) & (below >= np.where(levels_below > 4, 10, 30))
+        is_far |= is_settled & (gap >= np.where(is_rare, span / 2, span))
     # Numbers beyond 100 are counts rather than grades, and counts have wide gaps.
     is_cut = is_far & is_minority & (levels[1:] > 0) & (reach > 0) & (reach <= 100)
     return np.logical_or.accumulate(np.r_[False, is_cut])
@@ -81,6 +83,13 @@ def _beyond_a_gap(levels: np.ndarray, counts: np.ndarray) -> np.ndarray:
 def _is_minus_one_a_code(levels: np.ndarray) -> bool:
     """A scale may start at -1, but then it is short, and a longer one has 0."""
     return levels[0] == -1 and levels[1] >= 0 and levels[-1] >= (3 if levels[1] else 5)
+
+
+def _are_negatives_codes(levels: np.ndarray, counts: np.ndarray) -> bool:
+    """Surveys code refusals as -1, -2 and so on. A lopsided scale that crosses zero would have 0 in it."""
+    stars = levels[levels >= 0]
+    is_whole_scale = len(stars) >= 5 and np.array_equal(stars, np.arange(len(stars)) + 1)
+    return is_whole_scale and -2 * levels[0] < len(stars) and counts[levels > 0].sum() >= 30
 
 
 def _is_zero_a_code(levels: np.ndarray, counts: np.ndarray) -> bool:
@@ -130,7 +139,7 @@ def summary_columns(grid: np.ndarray, labels: pa.Array) -> np.ndarray:
         for end in positions[2:][-_EDGE:] if len(grid) > 2 else ():
             at, before = order[end], order[:end]
             column, others = grid[:, at], grid[:, before[~found[before]]]
-            if is_full[at] and np.ptp(column) and (len(grid) > 7 or not np.isin(column, others).all()):
+            if is_full[at] and np.ptp(column) and (len(grid) > 4 or not np.isin(column, others).all()):
                 is_plain_copy = (np.isnan(others) | (others == column[:, None])).all()
                 found[at] |= not is_plain_copy and _equals_any(column, *_totals(np.ma.masked_invalid(others)))
     return found
@@ -138,7 +147,7 @@ def summary_columns(grid: np.ndarray, labels: pa.Array) -> np.ndarray:
 
 @np.errstate(all="ignore")
 def attribute_columns(grid: np.ndarray) -> np.ndarray:
-    """The mask of a matrix's columns that are on another scale, such as a 0/1 flag or an age."""
+    """The mask of a matrix's columns that are on another scale, such as a flag, an age or a row number."""
     count, highest = (~np.isnan(grid)).sum(axis=0), np.fmax.reduce(grid, axis=0, initial=-np.inf)
     if not count.any():
         return count > 0
@@ -146,11 +155,14 @@ def attribute_columns(grid: np.ndarray) -> np.ndarray:
     has_zero = (grid == 0).any(axis=0)
     is_flag = has_zero & (count > 2) & (((grid == 0) | (grid == 1)).sum(axis=0) == count)
     is_large = (count > 1) & (np.nansum(grid, axis=0) > 2 * max(usual, 5) * count)
-    return is_flag & (usual > 1) & ~(has_zero & ~is_flag).any() | is_large & (usual <= 10)
+    is_row_number = (count > 2) & (np.diff(grid, axis=0) == 1).all(axis=0) & (highest > max(usual, 5))
+    return is_flag & (usual > 1) & ~(has_zero & ~is_flag).any() | is_large & (usual <= 10) | is_row_number
 
 
 def _totals(others: np.ma.MaskedArray) -> tuple[np.ndarray, ...]:
-    return others.sum(axis=1).filled(0), others.mean(axis=1).filled(np.nan), others.count(axis=1)
+    spreads = (spread(axis=1, ddof=ddof) for spread in (others.std, others.var) for ddof in (0, 1))
+    averages = (each.filled(np.nan) for each in (others.mean(axis=1), *spreads))
+    return others.sum(axis=1).filled(0), others.count(axis=1), *averages
 
 
 def _equals_any(values: np.ndarray, *candidates: np.ndarray | float) -> bool:

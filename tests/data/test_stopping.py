@@ -52,7 +52,10 @@ def remedies(source, **options):
         ([-9.5, 0.25, 8], [99]),
         ([-2, 0, 2], [-99]),
         (STARS, [-1, 98, 99]),
-        (STARS * 8, [9]),
+        (STARS * 2, [9]),
+        (STARS * 2, [-9]),
+        (STARS * 8, [-1, -2]),
+        ([1, 2, 3, 4] * 8, [9]),
         (STARS * 8, [-9, -9]),
         (STARS * 50, [7]),
         (STARS * 50, [-2]),
@@ -91,6 +94,8 @@ def test_a_code_is_found_in_its_file_and_added_to_the_known_ones(saved):
         [-1, 0, 1, 2, 3],
         [-2, -1, 1, 2] * 50,
         [-5, *[2, 3, 4, 5] * 50],
+        [-4, -1, *STARS * 8],
+        [-2, -1, 0, *STARS * 8],
         [-0.5, 3.25, 9.8],
         [980, 1250, 12_400],
     ],
@@ -117,6 +122,8 @@ def test_ratings_too_large_or_small_to_compute_with(size):
         matrix(("Average", 4, 3, 3.5, 2.7), ("Count", 2, 2, 2, 3)),
         matrix(("Summe", 8, 6, 7, 8), ("Mittel", 4, 3, 3.5, 2.67)),
         matrix(("Max", 5, 4, 4, 5)),
+        matrix(("SD", 1.41, 1.41, 0.71, 2.08)),
+        matrix(first=[("Respondent no.", 6, 7, 8, 9)]),
         matrix(first=[("Moyenne", 4, 3, 3.5, 2.67)]),
         matrix(("All", 4, 3, 3.5, 2.67)) + "All,3.67,3.33,2.67,3.22\n",
     ],
@@ -312,3 +319,14 @@ def test_one_test_rating_of_minus_one_stops_the_run(real, saved):
     split = {"method": "given", "test": saved(test.to_csv(index=False), "test.csv")}
     with pytest.raises(ib.InputError, match="test.csv, line 7: the rating -1.*missing=-1"):
         ib.run({"dataset": {"path": train}, "split": split, "measures": ["cpcc"]})
+
+
+@pytest.mark.parametrize(
+    "dates", [("17122023", "05012024"), (12172023, 1052024), ("2023年12月17日", "2024年1月5日 00:00")]
+)
+def test_dates_without_the_usual_marks_sort_by_year(saved, dates):
+    ratings = ib.load(saved("user,item,rating,date\na,x,4,{}\na,y,2,{}\n".format(*dates)))
+    assert pd.to_datetime(ratings.time, unit="s").strftime("%Y-%m-%d").tolist() == [
+        "2023-12-17",
+        "2024-01-05",
+    ]

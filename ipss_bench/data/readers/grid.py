@@ -49,11 +49,13 @@ def _grid(columns: Sequence[pa.Array], place: Place, options: ReadOptions) -> np
 
 def _check_columns(source: str, grid: np.ndarray, labels: pa.Array, options: ReadOptions) -> None:
     is_odd = outliers.summary_columns(grid, labels)
+    remedy = "skip=[]" if is_odd.any() else ""
     if options.scale is None and options.feedback != "implicit":
         is_odd[~is_odd] = outliers.attribute_columns(grid[:, ~is_odd])
     if is_odd.any():
         error = not_items(source, labels.filter(is_odd).to_pylist(), options)
-        raise InputError(f"{error} If every column does hold ratings, set skip=[].")
+        remedy = remedy or f"their scale, such as scale=[{np.nanmin(grid):g}, {np.nanmax(grid):g}]"
+        raise InputError(f"{error} If every column does hold ratings, set {remedy}.")
 
 
 def _skipped_rows(grid: np.ndarray, row_ids: pa.Array, place: Place, options: ReadOptions) -> np.ndarray:

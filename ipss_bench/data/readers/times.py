@@ -7,6 +7,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ipss_bench.data.options import ReadOptions
 from ipss_bench.data.readers.cells import cast, distinct_texts, is_blank, is_number, is_value, plain
@@ -16,6 +17,7 @@ from ipss_bench.util.log import note
 
 _GROUPED = re.compile(r"\d{1,3}([,. ']\d{3}){2,}")  # a Unix time as a spreadsheet shows it
 _YEAR_LAST = re.compile(r"(\d\d?)[/.-](\d\d?)[/.-](\d{4}|\d\d)\b(.*)")
+_SLASHES = r"(\d\d)(\d{4})$", r"/\1/\2"
 
 
 class Times:
@@ -31,7 +33,9 @@ class Times:
         self._ambiguous = ""
 
     def add(self, cells: pa.Array, place: Place) -> None:
-        if (seconds := _plain_times(cells)) is not None:
+        if (seconds := _plain_times(cells)) is not None and _end_with_years(seconds):
+            cells = pc.replace_substring_regex(pa.array(seconds, from_pandas=True).cast("string"), *_SLASHES)
+        elif seconds is not None:
             for parts in self._parts.values():
                 parts.append(seconds)
             return
@@ -108,6 +112,13 @@ def _plain_times(cells: pa.Array) -> np.ndarray | None:
     return None
 
 
+def _end_with_years(numbers: np.ndarray) -> bool:
+    """Whether they are dates such as 31012024, which would sort by day."""
+    if np.iscomplexobj(numbers) or not 1_010_000 < np.fmax.reduce(numbers, initial=0) < 31_130_000:
+        return False
+    return bool(np.isin(numbers[~np.isnan(numbers)] % 10_000, np.arange(1900, 2100)).all())
+
+
 def _written_times(texts: list[str], order: str) -> np.ndarray:
     """Seconds since 1970, with NaN for what is no time. Numbers count only where there is no date."""
     digits = [re.sub(r"\D", "", text) if _GROUPED.fullmatch(text) else text for text in texts]
@@ -117,6 +128,7 @@ def _written_times(texts: list[str], order: str) -> np.ndarray:
         return np.full(len(texts), math.nan) if numbers is None else numbers
 
     def year_first(text: str) -> str:
+        text = re.sub(r"(\d+)年(\d+)月(\d+)日 ?", r"\1-\2-\3 ", text)
         if not (date := _YEAR_LAST.match(text)):
             # Without a year, pandas would supply one and the result could change from day to day.
             return text if re.search(r"\d{4}|\d\W[a-z]{3}\W\d", text) and not is_number(text) else ""
