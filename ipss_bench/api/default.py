@@ -28,6 +28,7 @@ from ipss_bench.util.threads import Threads
 _MODELS = {"lists": ("ease_plus", "graph_filter"), "ratings": ("kriging", "als")}  # the likely best first
 _FIT_SECONDS, _FIT_BYTES = 60, 2 * GIB  # for a fit, with a list for every user
 _SEARCH_SECONDS = 12
+_SECONDS_PER_ID = 3e-6  # what any trial spends on each user and item, whatever its model
 _MOST_TRIALS = {"model": 16, "knn": 24}
 _VALIDATION_USERS, _FEWEST_RATINGS, _MOST_RATINGS = 2000, 500, 1_000_000
 
@@ -109,7 +110,9 @@ def _trial_counts(candidates: list[Choice], fitting: Ratings, task: Task) -> Ite
     left = float(_SEARCH_SECONDS)
     listed = min(_VALIDATION_USERS, len(fitting.user_ids)) * (task == "lists")
     for at, each in enumerate(candidates):
-        cost = each.spec.cost(fitting, listed) or 1e-9
+        cost = each.spec.cost(fitting, listed) + _SECONDS_PER_ID * (
+            len(fitting.user_ids) + len(fitting.item_ids)
+        )
         most = _MOST_TRIALS["knn" if each.is_knn else "model"] if _tuner(each, task).space() else 1
         count = min(most, max(int(left / (len(candidates) - at) / cost), int(cost <= left)))
         if not count and not at:
