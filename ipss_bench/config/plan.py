@@ -35,6 +35,12 @@ class Plan:
     overrides: Mapping[str, Any]
     source: Any  # the file or mapping that the plan was made from
     is_implicit: bool = False
+    varied: frozenset[str] = frozenset()  # the overrides that the config's own `vary` lists
+
+    @property
+    def has_other_data(self) -> bool:
+        """Whether `--set` has put other data in place of the config's."""
+        return any(key.partition(".")[0] == "dataset" for key in self.overrides.keys() - self.varied)
 
     @property
     def name(self) -> str:
@@ -74,18 +80,19 @@ class Plan:
         return replace(self, config=config, entries=entries)
 
     def trial(self, entry: Entry) -> Trial:
-        return Trial(entry.spec(self.config), *self._judged())
+        return Trial(entry.spec(self.config), *self.judged())
 
     def baselines(self) -> dict[str, Trial]:
         """The bias model on explicit ratings, and popularity where lists are judged."""
-        lists, trials = self._judged()[1], {}
+        lists, trials = self.judged()[1], {}
         if not self.is_implicit:
             trials[Bias.name] = Trial(ModelSpec(Bias, step=self.config.predictor.round), "all")
         if lists:
             trials[Popularity.name] = Trial(ModelSpec(Popularity), None, lists)
         return trials
 
-    def _judged(self) -> tuple[Any, ListProtocol | None]:
+    def judged(self) -> tuple[Any, ListProtocol | None]:
+        """Which errors count, and how lists are judged. None is for what the run leaves out."""
         config, tune = self.config, self.config.tune
         if tune and tune.ranks and config.ranking:
             return None, config.ranking.protocol(n=tune.n, metrics=[*config.ranking.metrics, tune.aim])
@@ -108,12 +115,12 @@ class Plan:
     def loaded(self) -> tuple["Plan", splits.Split]:
         """The plan with the defaults that suit its data, and that data's folds."""
         split = self.split()
-        is_implicit = split.ratings.feedback == "implicit"
-        plan = (
-            self if is_implicit == self.is_implicit else make_plan(self.source, self.overrides, is_implicit)
-        )
+        plan = self
+        if split.ratings.feedback == "implicit" and not self.is_implicit:
+            plan = replace(make_plan(self.source, self.overrides, is_implicit=True), varied=self.varied)
         with _in_file(self.file):
             _check_outputs(plan)
+            _check_relevance(plan, split)
         return plan, split
 
     def split(self) -> splits.Split:
@@ -229,6 +236,13 @@ def _check_outputs(plan: Plan) -> None:
             raise InputError(
                 f"report.{key}: the run has no {key} of {wanted}. Choose from {', '.join(map(str, sizes))}."
             )
+
+
+def _check_relevance(plan: Plan, split: splits.Split) -> None:
+    lists, greatest = plan.judged()[1], split.ratings.value.max()
+    if lists and lists.relevant is not None and lists.relevant > greatest:
+        remedy = "Remove it: every interaction is relevant" if plan.is_implicit else "Lower it"
+        raise InputError(f"ranking.relevant: no test rating reaches {lists.relevant:g}. {remedy}.")
 
 
 def _check_tuning(tuners: list[Tuner], tune: Tune) -> None:

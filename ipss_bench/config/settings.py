@@ -151,12 +151,16 @@ class Config(Strict):
         emptied = {key: () for key in ("measures", "models", "save") if keys.get(key, ()) is None}
         return ({"measures": ()} if keys.get("models") not in (None, [], ()) else {}) | keys | emptied
 
+    @field_validator("vary")
+    @classmethod
+    def _one_combination(cls, vary: Any) -> None:
+        if vary is not None:
+            raise ValueError("only `run` can vary a config. Add --set vary=null, and set each varied key.")
+
     @model_validator(mode="after")
     def _something_to_run(self) -> Self:
         if not self.measures and not self.models:
             raise ValueError("measures: give at least one value.")
-        if self.vary is not None:
-            raise ValueError("vary: only `run` can vary a config. Add --set vary=null.")
         return self
 
     @model_validator(mode="after")

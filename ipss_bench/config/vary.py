@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -62,7 +63,9 @@ def combinations(
         # A whole group is set before its keys, so that `dataset.scale` reaches every data set.
         ordered = sorted((changes | fixed).items(), key=lambda change: change[0].count("."))
         with naming(settings):
-            found.append(Combination(settings, make_plan(source, dict(ordered, vary=None))))
+            plan = make_plan(source, dict(ordered, vary=None))
+        varied = {key for key in own if key not in typed or settings[key] in _axis(key, own[key])}
+        found.append(Combination(settings, replace(plan, varied=frozenset(varied))))
     return found
 
 

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 import ipss_bench as ib
 from ipss_bench.cli import app
+from ipss_bench.config.vary import combinations
 from ipss_bench.data.synthetic import synthetic
 from ipss_bench.execution.local import FoldCache
 from ipss_bench.results.compare import differences
@@ -150,3 +151,21 @@ def test_an_audit_does_not_drop_vary_silently():
         CliRunner().invoke(
             app, ["audit", str(FILE), "--set", "dataset=a.csv", "--jobs", "1"], catch_exceptions=False
         )
+
+
+@pytest.mark.parametrize(
+    ("overrides", "is_other"), [({}, False), ({"dataset": "a.csv"}, False), ({"dataset": "synthetic"}, True)]
+)
+def test_a_varied_data_set_is_the_configs_own(overrides, is_other):
+    assert {each.plan.loaded()[0].has_other_data for each in combinations(FILE, overrides)} == {is_other}
+
+
+def test_a_threshold_that_clicks_cannot_reach_is_refused_before_any_run(computed):
+    vary = {"dataset": [ratings(0), ratings(0)[["user", "item"]]]}
+    with pytest.raises(ib.InputError, match="every interaction is relevant"):
+        ib.run(CONFIG | {"vary": vary, "ranking": {"relevant": 4}})
+    assert not computed
+
+
+def test_an_audit_says_that_it_cannot_vary():
+    assert "--set vary=null" in str(CliRunner().invoke(app, ["audit", str(FILE)]).exception)
