@@ -29,6 +29,7 @@ _MODELS = {"lists": ("ease_plus", "graph_filter"), "ratings": ("kriging", "als")
 _FIT_SECONDS, _FIT_BYTES = 60, 2 * GIB  # for a fit, with a list for every user
 _SEARCH_SECONDS = 12
 _SECONDS_PER_ID = 3e-6  # what any trial spends on each user and item, whatever its model
+_LEAST_GAIN = {"lists": 0.03, "ratings": 0}  # over an earlier candidate; a smaller gain in nDCG is often luck
 _MOST_TRIALS = {"model": 16, "knn": 24}
 _VALIDATION_USERS, _FEWEST_RATINGS, _MOST_RATINGS = 2000, 500, 1_000_000
 
@@ -138,10 +139,13 @@ def _searched(
             each = candidates[at]
             settings, loss = _tuner(each, task, count).choose(fold(each.takes_preferences), threads)
             found.append((loss, _with(each, settings)))
-    loss, best = min(found, key=lambda pair: pair[0])
+    loss, best = found[0]
+    for other_loss, other in found[1:]:
+        if other_loss < loss - _LEAST_GAIN[task] * abs(loss):
+            loss, best = other_loss, other
     relevant = "likes" if parts[0].feedback == "explicit" else "interactions"
     metric = f"nDCG@10 on validation {relevant}" if task == "lists" else "RMSE on validation ratings"
-    return best, f"which had the best {metric} ({abs(loss):.4f})"
+    return best, f"chosen by {metric} ({abs(loss):.4f})"
 
 
 def _tuner(choice: Choice, task: Task, trials: int = 1) -> Tuner:

@@ -41,10 +41,10 @@ class Likes(NamedTuple):
         return np.where(values < self.neutral, np.int8(-1), is_liked)
 
     def preferences(self, start: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """What each rating is worth when likes are the aim: -0.3, -0.15, 0.3, 0.8 and 1 for 1 to 5 stars."""
+        """What each rating is worth when likes are the aim: -0.15, -0.075, 0.5, 0.8 and 1 for the stars."""
         signs, half_scale = self.signs(start, values), 3 * (self.liked - self.neutral)
         strength = np.minimum(np.abs(values - self.neutral) / (half_scale or 1), 1)
-        return np.select([signs > 0, signs < 0], [LEAST_LIKE + 0.4 * strength, -0.3 * strength], 0.3)
+        return np.select([signs > 0, signs < 0], [LEAST_LIKE + 0.4 * strength, -0.15 * strength], 0.5)
 
 
 def as_preferences(ratings: Ratings) -> Ratings:
