@@ -13,7 +13,11 @@ from tests import reference
 from tests.small_folds import SmallFold, frame
 
 MEASURES = ["cc", "acc", "ipss", "rp3beta", {"name": "pcc", "shrinkage": 5}]
-PREDICTORS = [{}, {"neighbours": "global", "negatives": "keep", "rule": "baseline", "damping": 0.3}]
+PREDICTORS = [
+    {},
+    {"neighbours": "global", "negatives": "keep", "rule": "baseline", "damping": 0.3},
+    {"user_based": True, "rule": "z_score"},
+]
 DIVISIONS = {
     "small blocks": {"BLOCK_ENTRIES": 1},
     "not mirrored": {"MIRROR_ENTRIES": 0},
@@ -33,19 +37,24 @@ def patch_constants(monkeypatch, constants):
             monkeypatch.setattr(module, name, value)
 
 
+def numbers(by_name):
+    """Files or tables, less the timings."""
+    return {name: each for name, each in by_name.items() if not name.startswith("timings")}
+
+
 @pytest.fixture(scope="module")
 def rows():
     """Several tiles of items, from well rated to hardly rated."""
     return frame(SmallFold.random("stars", 1, users=120, items=300).train)
 
 
-@pytest.fixture(scope="module", params=PREDICTORS, ids=["paper", "other"])
+@pytest.fixture(scope="module", params=PREDICTORS, ids=["paper", "other", "user-based"])
 def experiment(request, rows):
     config = {"dataset": rows, "split": {"folds": 2}, "measures": MEASURES, "predictor": request.param}
     with mock.patch.object(
         CoraterSource, "_mirrored", autospec=True, side_effect=CoraterSource._mirrored
     ) as mirrored:
-        files = ib.run(config, jobs=1).csv_files()
+        files = numbers(ib.run(config, jobs=1).csv_files())
     assert mirrored.called, "the ratings are too sparse to be mirrored"
     return config, files
 
@@ -54,14 +63,14 @@ def experiment(request, rows):
 def test_any_division_of_the_work_gives_the_same_results(experiment, monkeypatch, constants):
     config, expected = experiment
     patch_constants(monkeypatch, constants)
-    assert ib.run(config, jobs=3).csv_files() == expected
+    assert numbers(ib.run(config, jobs=3).csv_files()) == expected
 
 
 def test_metrics_add_up_over_chunks(experiment, monkeypatch):
     config, _ = experiment
     expected = ib.run(config).tables
     patch_constants(monkeypatch, {"_CHUNK": 37})
-    for name, table in ib.run(config).tables.items():
+    for name, table in numbers(ib.run(config).tables).items():
         pd.testing.assert_frame_equal(table, expected[name], rtol=1e-4 if name == "significance" else 1e-12)
 
 
@@ -82,7 +91,7 @@ def test_the_same_bytes_for_any_jobs_and_row_order(cli, tmp_path, real):
         assert cli("run", f"{name}.yaml", "--jobs", jobs).returncode == 0
         files.append({path.name: path.read_bytes() for path in tmp_path.glob(f"results/{name}/*.csv")})
     assert {"accuracy.csv", "ranking.csv", "significance.csv"} <= files[0].keys()
-    assert files[0] == files[1]
+    assert numbers(files[0]) == numbers(files[1])
 
 
 def test_item_positions_past_sixteen_bits():

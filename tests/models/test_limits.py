@@ -37,7 +37,7 @@ def test_extremes_under_a_cap_on_memory_and_time():
         [sys.executable, "-c", EXTREMES], text=True, timeout=300
     ).splitlines()
     assert listed == "63999 64002 64000 64001"
-    assert "the user '70000' has 200,000 ratings" in refusal
+    assert "the user '70000' has" in refusal and "Remove that user's rows" in refusal
 
 
 def test_a_users_measure_is_refused_too_and_the_remedy_works():

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ipss_bench.jit import simd as v
-from ipss_bench.jit.kernels import aligned_zeros, helper
+from ipss_bench.jit.kernels import aligned_zeros, helper, prefetch
 from ipss_bench.models.keys import ITEM_BITS, PADDING, falling, value_of, values_of
-from ipss_bench.models.knn.neighbours import tie_order
+from ipss_bench.models.knn.neighbours import raised_floor, tie_order
 from ipss_bench.models.knn.rules import Rule, predicted
 from ipss_bench.models.knn.settings import K, Score, Scoring, k_size
 from ipss_bench.models.ranking import Candidates
@@ -141,23 +141,69 @@ def offer(best: Best, row: Any, variant: Any, item: Any, score: Any, weights: An
 
 
 @helper
+def prefetch_lists(best: Best, row: Any) -> None:
+    """Starts loading a user's lists, as far as they are short."""
+    size = best.keys.shape[1] * best.keys.shape[2]
+    for place in range(0, min(size, 2 * v.LANES), 8):
+        prefetch(best.keys, row * size + place)
+        prefetch(best.ties, row * size + place)
+
+
+class Tally(NamedTuple):
+    """One user's running sums. Kernels leave `sums` and `counts` zeroed."""
+
+    sums: np.ndarray  # by item: Σ sim · amount, and Σ |sim|
+    counts: np.ndarray  # by item
+    reached: np.ndarray  # the items whose sums are in use
+    scores: np.ndarray  # by place in `reached`
+    weights: np.ndarray
+
+    @classmethod
+    def blank(cls, size: int) -> "Tally":
+        sums = np.zeros(size, [("total", "f8"), ("weights", "f8")])
+        return cls(
+            sums,
+            np.zeros(size, np.uint32),
+            np.empty(size + 1, np.uint32),
+            np.empty(size, np.float32),
+            np.empty(size, np.float32),
+        )
+
+
+@helper
+def add(tally: Tally, count: Any, item: Any, similarity: float, amount: float) -> Any:
+    """Takes and returns the number of items reached."""
+    sums = tally.sums[item]
+    tally.reached[count], is_new = item, sums["weights"] == 0
+    sums["total"] += similarity * amount
+    sums["weights"] += abs(similarity)
+    return count + np.uint64(is_new)
+
+
+@helper
 def offer_reached(
-    best: Best, row: Any, profiles: Profiles, wanted: Sum, rule: Rule, sums: np.ndarray, reached: np.ndarray
+    best: Best, row: Any, profiles: Profiles, wanted: Sum, rule: Rule, tally: Tally, count: Any
 ) -> None:
-    """Offers the `reached` items, whose rows of `sums` hold the sum and Σ |sim|, and sets those rows to 0."""
+    """Offers the best of the `count` items reached, and clears their sums."""
+    sums, _, reached, scores, weights = tally
     user, sign = profiles.users[row], -1.0 if profiles.restricted else 1.0
-    # The sign of Σ |sim| tells the items of the mask from the others.
     for at in range(profiles.mask_start[user], profiles.mask_start[user + 1]):
-        sums[profiles.mask_item[at], 1] *= -1
+        sums[profiles.mask_item[at]]["weights"] *= -1  # the sign tells the mask's items from the others
     for variant in wanted.plain, wanted.prediction:
-        if variant >= 0:
-            worst, predicts = worst_score(best, row, variant), variant == wanted.prediction
-            is_last = predicts or wanted.prediction < 0
-            for item in reached:
-                total, weights = sums[item, 0], sums[item, 1] * sign
-                if is_last:
-                    sums[item, 0] = sums[item, 1] = 0
-                score = np.float32(predicted(rule, user, item, total, weights) if predicts else total)
-                if score >= worst and weights > 0:
-                    offer(best, row, variant, item, score, weights)
-                    worst = worst_score(best, row, variant)
+        if variant < 0:
+            continue
+        predicts = variant == wanted.prediction
+        for slot in range(count):
+            own = sums[reached[slot]]
+            score, weight = own["total"], own["weights"] * sign
+            if predicts:
+                score = predicted(rule, user, reached[slot], score, weight)
+            if predicts or wanted.prediction < 0:
+                own["total"] = own["weights"] = 0
+            scores[slot], weights[slot] = score if weight > 0 else np.nan, weight
+        floor = max(
+            raised_floor(scores[:count], best.n, np.float32(-np.inf))[0], worst_score(best, row, variant)
+        )
+        for slot in range(count):
+            if scores[slot] >= floor:
+                offer(best, row, variant, reached[slot], scores[slot], weights[slot])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ipss_bench.data.training import spans
-from ipss_bench.jit.kernels import kernel
+from ipss_bench.jit.kernels import helper, kernel
 from ipss_bench.models.keys import ITEM_BITS, ITEM_MASK, PADDING, falling, item_of, keys_of, values_of
 from ipss_bench.models.knn.settings import UNLIMITED, Adjustment, Ordering
 from ipss_bench.similarity.sources import Block
@@ -87,7 +87,7 @@ def sort_rows(block: Block, ordering: Ordering, depth: int, item_count: int, int
         sizes.copy(),
     )
     if sizes.max(initial=0) > 2 * depth:
-        _raise_floors(values, sizes, depth, floors, lengths)
+        _raise_floors(values, depth, floors, lengths)
     keys = np.empty((len(sizes), lengths.max(initial=0) + 1), np.uint64)
     _make_keys(block.columns, values, sizes, floors, tie_place, keys, lengths)
     firsts = np.arange(0, len(keys), _ROWS_SORTED_TOGETHER)
@@ -129,22 +129,29 @@ def _adjust(
             adjusted[row, slot] = np.copysign(size, values[row, slot])
 
 
+@helper
+def raised_floor(values: np.ndarray, wanted: int, floor: Any) -> tuple[Any, Any]:
+    """A positive float32 that `wanted` of the values reach, and not many more, or else `floor`.
+
+    It comes with a bound on how many reach it. Bisection is quick because counting vectorises.
+    """
+    low, high, most = 0, _INFINITY_BITS, len(values)  # positive floats have the order of their bits
+    while most > wanted + wanted // 4 + 8 and high - low > 1:
+        middle, count = (low + high) >> 1, np.uint32(0)
+        trial = np.uint32(middle).view(np.float32)
+        for slot in range(np.uint64(len(values))):
+            count = np.uint32(count + (values[slot] >= trial))
+        if count >= wanted:
+            low, floor, most = middle, trial, int(count)
+        else:
+            high = middle
+    return floor, most
+
+
 @kernel
-def _raise_floors(
-    values: np.ndarray, sizes: np.ndarray, depth: int, floors: np.ndarray, counts: np.ndarray
-) -> None:
-    """Bisects for a value that `depth` of a row's entries reach, and not many more. Counting vectorises."""
+def _raise_floors(values: np.ndarray, depth: int, floors: np.ndarray, sizes: np.ndarray) -> None:
     for row in range(len(sizes)):
-        low, high = 0, _INFINITY_BITS  # positive floats have the order of their bits
-        while counts[row] > depth + depth // 4 + 8 and high - low > 1:
-            middle, count = (low + high) >> 1, np.uint32(0)
-            floor = np.uint32(middle).view(np.float32)
-            for slot in range(np.uint64(sizes[row])):
-                count = np.uint32(count + (values[row, slot] >= floor))
-            if count >= depth:
-                low, floors[row], counts[row] = middle, floor, count
-            else:
-                high = middle
+        floors[row], sizes[row] = raised_floor(values[row][: sizes[row]], depth, floors[row])
 
 
 @kernel
@@ -160,9 +167,11 @@ def _make_keys(
     for row in range(len(sizes)):
         length, column_row, floor = np.uint64(0), row if len(columns) > 1 else 0, floors[row]
         for slot in range(np.uint64(sizes[row])):
-            value = values[row, slot]
-            keys[row, length] = falling(value) << ITEM_BITS | tie_place[columns[column_row, slot]]
-            length += np.uint64((value >= floor) & (value != 0))
+            keys[row, length] = slot
+            length += np.uint64((values[row, slot] >= floor) & (values[row, slot] != 0))
+        for at in range(length):
+            slot = keys[row, at]
+            keys[row, at] = falling(values[row, slot]) << ITEM_BITS | tie_place[columns[column_row, slot]]
         lengths[row] = length
         for slot in range(length, np.uint64(keys.shape[1])):
             keys[row, slot] = PADDING

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ipss_bench.data.training import unsigned
-from ipss_bench.jit.kernels import kernel, lowest_bit, prefetch
+from ipss_bench.jit.kernels import helper, kernel, lowest_bit, prefetch
 from ipss_bench.models.keys import item_of, value_of
 from ipss_bench.models.knn.neighbours import Neighbours
 from ipss_bench.models.knn.rules import Rule, predicted
@@ -39,10 +39,23 @@ class Predictions:
                 np.full(size, _UNRANKED),
                 np.zeros(size // 64 + 1, np.uint64),
                 np.empty((3, size + 1), np.uint32),
+                np.empty((2, size)),
             )
             _predict(neighbours.part(rows), *self._given, self.raw, room)
 
         threads.spread(predict, self.costs[neighbours.items])
+
+
+@helper
+def _limit(ranks: np.ndarray, count: Any, limit: Any, most: int) -> Any:
+    """Halves the limit while `most` of the first `count` ranks stay below it."""
+    below = np.uint32(count)
+    while below >= most + most // 2:
+        half, below = np.uint32(limit >> 1), np.uint32(0)
+        for slot in range(count):
+            below = np.uint32(below + (ranks[slot] < half))
+        limit = half if below >= most else limit
+    return limit
 
 
 @kernel
@@ -58,15 +71,15 @@ def _predict(
 ) -> None:
     """Marks the ranks of a user's items in a bitmap. Reading it back gives them in order, with no sort."""
     (targets, start, lengths, _), (user_start, item, value) = neighbours, ratings
-    (users, pair_start, pair_order), (rank_of, marks, lists), most = wanted, room, ks[-1]
+    (users, pair_start, pair_order), (rank_of, marks, lists, running), most = wanted, room, ks[-1]
     place_of, ranks, nearby = lists[0], lists[1], lists[2]
+    running_departures, running_weights = running[0], running[1]
 
     for row in range(len(targets)):
         i = targets[row]
         if pair_start[i] == pair_start[i + 1]:
             continue
         length = np.uint64(min(lengths[row], most) if is_global else lengths[row])
-        words = np.int64(length + np.uint64(63)) // 64
         keys = neighbours.keys[start[row] :]
         rank: Any
         for rank in range(length):
@@ -79,39 +92,44 @@ def _predict(
             prefetch(users, pair_order[min(at + 3, len(users) - 1)])
             prefetch(raw, pair * len(ks))
             coming = users[pair_order[min(at + 1, len(users) - 1)]]
-            for place in range(user_start[coming], min(user_start[coming + 1], user_start[coming] + 256), 16):
+            for place in range(user_start[coming], min(user_start[coming + 1], user_start[coming] + 512), 16):
                 prefetch(item, place)
-            listed = np.uint64(0)
-            for place in range(np.uint64(user_start[u]), np.uint64(user_start[u + 1])):
-                nearby[listed] = place
-                listed += np.uint64(rank_of[item[place]] < length)
+            first, count = np.uint64(user_start[u]), np.uint64(user_start[u + 1] - user_start[u])
+            for slot in range(count):
+                ranks[slot] = rank_of[item[first + slot]]
+            limit, listed = _limit(ranks, count, np.uint32(length), most), np.uint64(0)
+            for slot in range(count):
+                nearby[listed] = slot
+                listed += np.uint64(ranks[slot] < limit)
             for slot in range(listed):
-                rank = np.uint64(rank_of[item[nearby[slot]]])
+                rank = np.uint64(ranks[nearby[slot]])
                 marks[rank >> np.uint64(6)] |= _ONE << (rank & np.uint64(63))
-                place_of[rank] = nearby[slot]
-            found = 0
-            for word in range(words):
-                bits = marks[word]
-                while bits:
-                    ranks[np.uint64(found)] = np.uint64(word * 64) + lowest_bit(bits)
-                    found += 1
-                    bits &= bits - _ONE
-                if found >= most:
-                    break
-            for word in range(words):
-                marks[word] = 0
+                place_of[rank] = first + nearby[slot]
+                prefetch(value, np.int64(first + nearby[slot]))
 
-            for slot in range(min(found, most)):
-                prefetch(value, place_of[ranks[slot]])
-            used, departures, weights = 0, 0.0, 0.0
+            found = np.uint64(0)
+            for word in range(np.uint64(limit + 63) >> np.uint64(6)):
+                bits, marks[word] = marks[word], 0
+                while bits:
+                    ranks[found] = (word << np.uint64(6)) + lowest_bit(bits)
+                    found += _ONE
+                    bits &= bits - _ONE
+            departures, weights, found = 0.0, 0.0, min(found, np.uint64(most))
+            for slot in range(found):
+                similarity = value_of(keys[ranks[slot]])
+                departures += similarity * value[place_of[ranks[slot]]]
+                weights += abs(similarity)
+                running_departures[slot], running_weights[slot] = departures, weights
+
+            used = np.uint64(0)
             for column in range(len(ks)):
-                while used < found and (ranks[np.uint64(used)] if is_global else used) < ks[column]:
-                    rank = np.uint64(ranks[np.uint64(used)])
-                    departures += value_of(keys[rank]) * value[place_of[rank]]
-                    weights += abs(value_of(keys[rank]))
-                    used += 1
+                while is_global and used < found and ranks[used] < ks[column]:
+                    used += _ONE
+                used = used if is_global else min(found, np.uint64(ks[column]))
                 if used:
-                    raw[pair, column] = predicted(rule, u, i, departures, weights)
+                    raw[pair, column] = predicted(
+                        rule, u, i, running_departures[used - _ONE], running_weights[used - _ONE]
+                    )
 
         for rank in range(length):
             rank_of[item_of(keys[rank])] = _UNRANKED

@@ -7,7 +7,7 @@ import numpy as np
 
 from ipss_bench.jit.kernels import helper, kernel, prefetch
 from ipss_bench.models.keys import item_of, value_of
-from ipss_bench.models.knn.lists import Best, Profiles, Sum, TopLists, offer_reached
+from ipss_bench.models.knn.lists import Best, Profiles, Sum, Tally, TopLists, add, offer_reached
 from ipss_bench.models.knn.neighbours import Neighbours
 from ipss_bench.models.knn.rules import Rule
 from ipss_bench.models.knn.settings import UNLIMITED
@@ -41,13 +41,18 @@ class InvertedLists:
             start, entries, ranks = self._invert(wanted.k if is_global else UNLIMITED, not is_global)
 
             def rank(rows: slice, given: tuple = (start, entries, ranks, top.profiles, wanted)) -> None:
-                if not hasattr(self._room, "arrays"):  # the kernel leaves them zeroed
-                    sizes = self._size + 1, self._size, self._neighbours.lengths.sum()
-                    self._room.arrays = (
-                        np.zeros((self._size, 2)),
-                        *(np.zeros(size, np.uint32) for size in sizes),
-                    )
-                _rank(rows.start, rows.stop, *given, top.ranker.rule, top.best, *self._room.arrays)
+                if not hasattr(self._room, "tally"):
+                    self._room.tally = Tally.blank(self._size)
+                    self._room.found = np.empty(self._neighbours.lengths.sum(), np.uint32)
+                _rank(
+                    rows.start,
+                    rows.stop,
+                    *given,
+                    top.ranker.rule,
+                    top.best,
+                    self._room.tally,
+                    self._room.found,
+                )
 
             threads.spread(rank, top.rating_counts * (_ENTRY_COST * len(entries) / self._size + 10))
 
@@ -130,12 +135,11 @@ def _rank(
     wanted: Sum,
     rule: Rule,
     best: Best,
-    sums: np.ndarray,
-    reached: np.ndarray,
-    cutoffs: np.ndarray,
+    tally: Tally,
     found: np.ndarray,
 ) -> None:
     """Without `ranks`, every entry counts. Sums run in the order of the dense kernel's."""
+    cutoffs, reached, final = tally.counts, tally.reached, np.uint64(len(profiles.item) - 1)
     for row in range(first_row, last_row):
         user, count = profiles.users[row], np.uint64(0)
         first, last = np.uint64(profiles.start[user]), np.uint64(profiles.start[user + _ONE])
@@ -147,19 +151,17 @@ def _rank(
                 )
         for place in range(first, last):
             item, amount = profiles.item[place], wanted.amounts[place]
-            coming = start[profiles.item[min(place + _ONE, np.uint64(len(profiles.item) - 1))]]
-            for line in range(8):
+            prefetch(start, profiles.item[min(place + np.uint64(4), final)])
+            coming = start[profiles.item[min(place + np.uint64(2), final)]]
+            for line in range(12):
                 prefetch(entries, np.int64(coming) + 8 * line)
             for at in range(start[item], start[item + _ONE]):
-                target, weight = entries[at]["target"], np.float64(entries[at]["weight"])
+                target = entries[at]["target"]
                 if ranks is not None:  # noqa: SIM102
                     if is_limited and ranks[at] > cutoffs[target]:
                         continue
-                reached[count] = target
-                count += np.uint64(sums[target, 1] == 0)
-                sums[target, 0] += weight * amount
-                sums[target, 1] += abs(weight)
+                count = add(tally, count, target, np.float64(entries[at]["weight"]), amount)
         if is_limited:
             for slot in range(count):
                 cutoffs[reached[slot]] = 0
-        offer_reached(best, row, profiles, wanted, rule, sums, reached[:count])
+        offer_reached(best, row, profiles, wanted, rule, tally, count)

@@ -23,6 +23,7 @@ class Tiles(NamedTuple):
     priority: np.ndarray  # [tile, item, lane]: from the target's length for its strongest down to 1, else 0
     weight: np.ndarray  # [tile, item, lane]: the similarity
     own_lane: np.ndarray  # [tile, item]: the bit of the lane whose target this item is
+    is_listed: np.ndarray  # [tile, item]: whether the item is any target's neighbour
 
     @classmethod
     def blank(cls, count: int, item_count: int) -> "Tiles":
@@ -34,6 +35,7 @@ class Tiles(NamedTuple):
             aligned_zeros(shape, rank),
             aligned_zeros(shape, np.float32),
             np.zeros(shape[:2], np.uint64),
+            np.zeros(shape[:2], bool),
         )
 
     @classmethod
@@ -85,12 +87,16 @@ class Tiler:
 
 @kernel
 def _scatter(neighbours: Neighbours, tiles: Tiles, erase: bool) -> None:
-    (items, start, lengths, keys), (targets, tile_lengths, priority, weight, own_lane) = neighbours, tiles
+    (items, start, lengths, keys), (targets, tile_lengths, priority, weight, own_lane, is_listed) = (
+        neighbours,
+        tiles,
+    )
     for row in range(len(items)):
         tile, lane, length = np.uint64(row // LANES), np.uint64(row % LANES), lengths[row]
         targets[tile, lane], tile_lengths[tile, lane] = items[row], 0 if erase else length
         own_lane[tile, items[row]] = np.uint64(not erase) << lane
         for rank in range(length):
             key = keys[np.uint64(start[row] + rank)]
+            is_listed[tile, item_of(key)] = not erase
             priority[tile, item_of(key), lane] = 0 if erase else length - rank
             weight[tile, item_of(key), lane] = 0 if erase else value_of(key)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ipss_bench.jit.kernels import kernel
 from ipss_bench.models.keys import item_of, value_of
-from ipss_bench.models.knn.lists import Best, Profiles, Sum, TopLists, offer_reached
+from ipss_bench.models.knn.lists import Best, Profiles, Sum, Tally, TopLists, add, offer_reached
 from ipss_bench.models.knn.neighbours import Neighbours
 from ipss_bench.models.knn.rules import Rule
 from ipss_bench.util.threads import Threads
@@ -22,9 +22,7 @@ def rank_for_users(neighbours: Neighbours, top: TopLists, rater_counts: np.ndarr
         given = top.profiles, wanted, top.ranker.rule, np.minimum(rater_counts, wanted.k).sum(), top.best
 
         def rank(part: slice, lists: Neighbours = lists, given: tuple = given) -> None:
-            _rank(
-                lists.part(part), rows[part], *given, np.zeros((size, 2)), np.zeros((3, size + 1), np.uint32)
-            )
+            _rank(lists.part(part), rows[part], *given, Tally.blank(size), np.empty(size + 1, np.uint32))
 
         threads.spread(rank, lists.lengths * ratings_each)
 
@@ -38,11 +36,11 @@ def _rank(
     rule: Rule,
     most_used: np.int64,
     best: Best,
-    sums: np.ndarray,
-    room: np.ndarray,
+    tally: Tally,
+    places: np.ndarray,
 ) -> None:
     """An item takes the first k ratings that reach it. Once `most_used` are taken, no item takes any more."""
-    start, item, used, reached, places = profiles.start, profiles.item, room[0], room[1], room[2]
+    start, item, used = profiles.start, profiles.item, tally.counts
     for at in range(len(rows)):
         count, left = np.uint64(0), most_used
         for key in neighbours.keys[neighbours.start[at] : neighbours.start[at] + neighbours.lengths[at]]:
@@ -51,14 +49,11 @@ def _rank(
                 places[taken] = place
                 taken += np.uint64(used[item[place]] < wanted.k)
             for slot in range(taken):
-                reached[count] = target = item[places[slot]]
-                count += np.uint64(used[target] == 0)
-                used[target] += 1
-                sums[target, 0] += similarity * wanted.amounts[places[slot]]
-                sums[target, 1] += abs(similarity)
+                used[item[places[slot]]] += 1
+                count = add(tally, count, item[places[slot]], similarity, wanted.amounts[places[slot]])
             left -= np.int64(taken)
             if not left:
                 break
         for slot in range(count):
-            used[reached[slot]] = 0
-        offer_reached(best, rows[at], profiles, wanted, rule, sums, reached[:count])
+            used[tally.reached[slot]] = 0
+        offer_reached(best, rows[at], profiles, wanted, rule, tally, count)
