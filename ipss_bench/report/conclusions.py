@@ -14,7 +14,7 @@ from ipss_bench.report.comparison import (
 )
 from ipss_bench.report.friedman import FEWEST_DATA_SETS, Friedman
 from ipss_bench.report.names import heading, number, p_text, setting_text, value_text, with_setting
-from ipss_bench.report.study import varied_metrics
+from ipss_bench.report.study import study_claims, varied_metrics
 from ipss_bench.results.folder import Results
 
 VERDICTS = ("reproduced", "direction only", "inconclusive", "contradicted")
@@ -82,10 +82,10 @@ def _tests(at: Comparison, against: str) -> Iterator[str]:
     signs = at.significant.iloc[0].dropna()
     sides = {"better": signs.index[signs < 0], "worse": signs.index[signs > 0]}
     if parts := [f"{word} than {listed(map(at.label, side))}" for word, side in sides.items() if len(side)]:
-        yield f"{against} is significantly {', and '.join(parts)}."
+        yield f"In {at.name}, {against} is significantly {', and '.join(parts)}."
     elif len(signs):
         tested = "" if len(signs) >= at.values.iloc[0].count() - 1 else " tested at this setting"
-        yield f"No measure{tested} differs significantly from {against}."
+        yield f"No measure{tested} differs significantly from {against} in {at.name}."
 
 
 def _where(over: Comparison, setting: object) -> str:
@@ -104,7 +104,7 @@ def _best_over(over: Comparison) -> Iterator[str]:
         is_partial = contested.loc[:, over.values.count() > 0].isna().any(axis=None)
         leaders = f"{listed(first)} {'is' if len(first) == 1 else 'are each'}"
         at, noun = _place(over)
-        clause = f"{leaders} best {at} {most} of {len(contested)} {noun}s"
+        clause = f"{leaders} best {at} {most} of {len(contested)} {noun}{'s' * (len(contested) > 1)}"
         rest = [f"{listed(labels)} {at} {count}" for count, labels in others]
         yield "; ".join([clause, *rest]) + ", among those that have a value" * bool(is_partial) + "."
     if over.values.index.names == ["k"]:
@@ -142,12 +142,9 @@ def _baseline(
         names = listed(map(over.label, sometimes))
         yield f"{names} lose{'s' * (len(sometimes) == 1)} to {model} {at} some {noun}s only."
         if (winners := (leads > 0).sum(axis=1)).any():
-            best = (
-                f"In one run ({winners.idxmax()})"
-                if noun == "run"
-                else f"At {_where(over, winners.idxmax())}"
-            )
-            yield f"{best}, {winners.max()} of {len(leads.columns)} beat it."
+            best = winners.idxmax()
+            place = f"In the run ({best})" if noun == "run" else f"At {_where(over, best)}"
+            yield f"{place}, {who(leads.columns[(leads > 0).loc[best]], 'beat')} it."
     exceptions: dict[str, list[str]] = {}
     for other in others:
         if labels := [label for label in always if label in _winners(other)]:
@@ -179,6 +176,14 @@ def _winners_at_any_setting(results: Results, metric: str) -> set[str]:
 
 
 def _study(results: Results) -> Iterator[str]:
+    if len(claims := study_claims(results)):
+        is_reproduced = (claims["verdict"] == VERDICTS[0]).groupby(claims["id"])
+        always, never = is_reproduced.all().sum(), (~is_reproduced.any()).sum()
+        yield (
+            f"Of the paper's {is_reproduced.ngroups} claims, over the {claims['run'].nunique()} runs that "
+            f"judge them: {always} reproduced in every run, {never} in none, and "
+            f"{is_reproduced.ngroups - always - never} in some."
+        )
     metrics = varied_metrics(results).values()
     for varied in metrics:
         over = varied.overall

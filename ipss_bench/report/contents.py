@@ -96,7 +96,8 @@ def table_content(
     by = by or ("group" if table == "popularity" else ["fold", *swept(rows)][-1])
     found = audit_comparisons(results) if table == "audit" else compare(results, table, by, **fixed)
     kinds: dict[str, list[Comparison]] = {}
-    for name in metrics or [name for name in found if name != COVERAGE]:
+    first = leading(results, found) if table == "tuned" else []
+    for name in metrics or [name for name in dict.fromkeys([*first, *found]) if name != COVERAGE]:
         kinds.setdefault(METRICS[name].kind, []).append(found[name])
     grid = [row[:2] for row in kinds.values()]
     if table == "audit":

@@ -31,8 +31,14 @@ def plot(
     ranks: bool = False,
 ) -> PaperFigure:
     """The figure of one metric, laid out afresh whenever it is drawn, so that it can be restyled."""
-    results = only(results, measures)
-    figure = render(results, metric_content(results, metric.lower(), score, by, ranks), title, width)
+    content = metric_content(results, metric.lower(), score, by, ranks)
+    if measures is not None:
+        results = only(results, measures)
+        try:
+            content = metric_content(results, metric.lower(), score, by, ranks)
+        except InputError:
+            raise InputError(f"Too few of these measures have {metric} for that figure.") from None
+    figure = render(results, content, title, width)
     figure.set_layout_engine("constrained")
     return figure
 

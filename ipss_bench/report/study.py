@@ -105,6 +105,16 @@ def varied_metrics(results: Results) -> dict[str, Varied]:
     return {name: Varied(runs) for name, runs in found.items()}
 
 
+def study_claims(results: Results) -> pd.DataFrame:
+    """The claims tables of the runs that have one, with a column that names the run."""
+    found = [
+        run.tables["claims"].assign(run=described(settings))
+        for settings, run in zip(_settings(results), results.runs, strict=True)
+        if "claims" in run.tables
+    ]
+    return pd.concat(found, ignore_index=True) if found else pd.DataFrame()
+
+
 def described(settings: Mapping[str, Any]) -> str:
     """Such as `ml-100k, test fraction = 0.2`."""
     return ", ".join(

@@ -28,7 +28,8 @@ def with_ranks(**ranks):
 
 def test_the_reported_setting_has_its_winner_and_its_tests():
     assert conclusions(made_up())[0] == (
-        "Prediction error (k = 10): ipss has the best RMSE (1.0600). ipss is significantly better than cc."
+        "Prediction error (k = 10): ipss has the best RMSE (1.0600). "
+        "In RMSE, ipss is significantly better than cc."
     )
 
 
@@ -43,7 +44,7 @@ def test_measures_that_beat_the_baseline_at_another_k_are_not_said_to_lose():
     assert overall.endswith(
         "The best value is 0.9100, by m8 at k = 40. "
         "poor loses to the bias model (1.0000) at every setting. "
-        "9 measures lose to the bias model (1.0000) at some settings only. At k = 40, 9 of 10 beat it."
+        "9 measures lose to the bias model (1.0000) at some settings only. At k = 40, 9 measures beat it."
     )
 
 
@@ -82,7 +83,7 @@ def test_lists_are_judged_at_every_length_and_under_each_score():
         "In Precision and Recall, jmsd and ipss beat it at one setting or more."
     )
     assert "Every measure" not in by_sum
-    assert "at some settings only. At N = 5, 2 of 3 beat it." in by_sum
+    assert "at some settings only. At N = 5, jmsd and ipss beat it." in by_sum
 
 
 @pytest.mark.parametrize("seed", range(20))

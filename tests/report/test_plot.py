@@ -6,7 +6,7 @@ from PIL import Image
 
 from ipss_bench import InputError
 from tests.report.reading import assert_readable, legend, lines
-from tests.result_folders import audit, cold_start, made_up, save, tuned, varied
+from tests.result_folders import audit, cold_start, made_up, save, tuned, varied, with_models
 
 
 def test_one_metric_with_its_measures_title_and_width():
@@ -86,3 +86,8 @@ def test_the_command_writes_the_metrics_files(cli, tmp_path):
     assert {path.name for path in folder.glob("*.p??")} == {"mae.png", "mae.pdf"}
     with Image.open(folder / "mae.png") as image:
         assert image.width == 650
+
+
+def test_measures_that_lack_the_metric_are_the_fault():
+    with pytest.raises(InputError, match="Too few of these measures have ndcg"):
+        with_models().plot("ndcg", measures=["svd"])

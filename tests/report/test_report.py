@@ -287,3 +287,7 @@ def test_a_damaged_folder_gets_one_clear_error(cli, tmp_path, command):
     done = cli(command, tmp_path)
     assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
     assert "accuracy.csv has no column 'k'" in done.stderr
+
+
+def test_a_lone_measure_is_not_marked_best():
+    assert not any(cell.place for each in summary_tables(made_up(["cc"])) for cell in each.cells)

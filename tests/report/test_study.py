@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +15,7 @@ from ipss_bench.report.study import varied_metrics
 from ipss_bench.report.tables.run import main_tables, summary_tables
 from ipss_bench.report.terminal import print_summary
 from tests.report.reading import Page, assert_readable, cells, lines
-from tests.result_folders import AWKWARD, implicit, varied, with_models
+from tests.result_folders import AWKWARD, implicit, table, varied, with_models, with_tables
 
 TEN = tuple("abcdefghij")
 
@@ -166,3 +168,21 @@ def test_terminal_page_and_latex_report_the_study(capsys):
         assert [
             text for text in ("RMSE by data set", "1.8600", "Mean ranks", "too few") if text not in output
         ] == []
+
+
+def test_a_study_shows_its_runs_claims():
+    study = varied(names=("a", "b"), fractions=(0.2,))
+    runs = [
+        with_tables(
+            run,
+            claims=table(
+                "claim paper measured verdict id kind ci_low ci_high",
+                [("Low", 1, 1, "reproduced", "1", "level", 0, 2), ("Lower", 1, 2, verdict, "2", "gap", 0, 3)],
+            ),
+        )
+        for run, verdict in zip(study.runs, ["contradicted", "reproduced"], strict=True)
+    ]
+    study = replace(study, runs=tuple(runs))
+    assert conclusions(study)[0].endswith("1 reproduced in every run, 0 in none, and 1 in some.")
+    last = main_tables(study)[-1].groups[-1]
+    assert (last.heading, last.rows[0][0].text) == ("Contradicted", "Lower (a)")

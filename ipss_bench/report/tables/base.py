@@ -5,11 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from ipss_bench.report.comparison import (
-    COVERAGE,
-    LEVEL,
-    Comparison,
-)
+from ipss_bench.report.comparison import COVERAGE, LEVEL, Comparison
 from ipss_bench.report.names import BASELINE_NAMES, number
 from ipss_bench.results.folder import Results
 
@@ -64,12 +60,17 @@ def plain_table(
 
 def marked_groups(comparisons: Sequence[Comparison]) -> list[Group]:
     """A column for each setting of each comparison: the measures' rows, then the baselines'."""
-    labels = {measure: each.label(measure) for each in comparisons for measure in each.values}
+    labels = {
+        measure: each.label(measure)
+        for each in comparisons
+        for measure in each.values.dropna(axis=1, how="all")
+    }
     rows = [[Cell(label)] for label in labels.values()]
     models = (str(each.baseline.name) for each in comparisons if each.baseline.count())
     baselines = {model: [Cell(BASELINE_NAMES[model])] for model in models}
     for each in comparisons:
-        frames = (each.values, each.ranks * (each.metric != COVERAGE), each.significant, each.leads)
+        is_contested = (each.values.count(axis=1) > 1) & (each.metric != COVERAGE)
+        frames = (each.values, each.ranks.mul(is_contested, axis=0), each.significant, each.leads)
         arrays = [frame.reindex(columns=list(labels)).to_numpy().T.tolist() for frame in frames]
         for row, *parts in zip(rows, *arrays, strict=True):
             row += (

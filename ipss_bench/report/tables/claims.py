@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from ipss_bench.report.conclusions import VERDICTS
 from ipss_bench.report.names import number
+from ipss_bench.report.study import study_claims
 from ipss_bench.report.tables.base import Table, plain_table
 from ipss_bench.results.folder import Results
 from ipss_bench.results.schema import DIGITS
@@ -11,16 +12,16 @@ from ipss_bench.results.schema import DIGITS
 
 def paper_text(results: Results) -> str:
     """The title and citation of the paper whose claims were checked."""
-    paper = results.info.get("paper") or {}
+    paper: dict = next(filter(None, (run.info.get("paper") for run in results.runs or [results])), {})
     return " ".join(f"{paper[key].rstrip('.')}." for key in ("title", "citation") if paper.get(key))
 
 
 def claim_tables(results: Results) -> Iterator[Table]:
-    if len(claims := results.tables.get("claims", ())):
+    if len(claims := study_claims(results) if results.runs else results.tables.get("claims", ())):
         claims = claims.sort_values("verdict", key=lambda all_: all_.map(VERDICTS.index), kind="stable")
         ends = zip(_short(claims["ci_low"]), _short(claims["ci_high"]), strict=True)
         columns = {
-            "Claim": claims["claim"],
+            "Claim": claims["claim"] + (" (" + claims["run"] + ")" if results.runs else ""),
             "Paper": _short(claims["paper"]),
             "Measured": _short(claims["measured"]),
             "95% interval": [f"{low} to {high}" * bool(low) for low, high in ends],

@@ -16,12 +16,7 @@ from ipss_bench.report.comparison import (
 )
 from ipss_bench.report.names import heading, key_name, number, value_text, with_setting
 from ipss_bench.report.study import varied_metrics
-from ipss_bench.report.tables.base import (
-    Table,
-    marked_groups,
-    p_cell,
-    plain_table,
-)
+from ipss_bench.report.tables.base import Table, marked_groups, p_cell, plain_table
 from ipss_bench.report.tables.claims import claim_tables
 from ipss_bench.report.tables.study import metric_tables, rank_tables
 from ipss_bench.results.folder import Results
@@ -56,7 +51,10 @@ def _tuned_settings(tuned: pd.DataFrame) -> Table:
     columns: dict[str, Iterable] = {
         "Measure": counts,
         "Folds": (f"{count.max()} of {count.sum()}" for count in counts.values()),
-        "Settings": (", ".join(f"{key}={value}" for key, value in each.items()) for each in settings),
+        "Settings": (
+            ", ".join(f"{key}={value}" for key, value in each.items() if value is not None) or "the defaults"
+            for each in settings
+        ),
     }
     note = "tuned.csv has each fold's settings."
     return plain_table("settings", "Settings chosen most often", columns, "lrl", note)

@@ -6,10 +6,7 @@ from math import nan
 
 import pandas as pd
 
-from ipss_bench.report.comparison import (
-    COVERAGE,
-    leading,
-)
+from ipss_bench.report.comparison import COVERAGE, leading
 from ipss_bench.report.friedman import FEWEST_DATA_SETS
 from ipss_bench.report.names import key_name, number, value_text, with_setting
 from ipss_bench.report.study import Varied
