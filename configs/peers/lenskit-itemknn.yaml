@@ -1,4 +1,4 @@
-# LensKit: ItemKNNScorer(), on explicit ratings
+# LensKit: ItemKNNScorer(), on explicit ratings. With predictor.user_based, UserKNNScorer().
 dataset: ml-100k
 split: {method: auto}
 measures: [centred_cosine]

@@ -155,12 +155,14 @@ def test_config_predicts_as_surprise_does(train, held_out, algorithm, similarity
     np.testing.assert_allclose(ours["prediction"][compared], theirs[compared], atol=1e-5)
 
 
-@pytest.mark.parametrize("way", ["LensKit", "HandDrivenLensKit"])
-def test_config_predicts_as_lenskit_does(train, held_out, way):
+@pytest.mark.parametrize(
+    ("way", "user_based"), [("LensKit", False), ("HandDrivenLensKit", False), ("HandDrivenUserKnn", True)]
+)
+def test_config_predicts_as_lenskit_does(train, held_out, way, user_based):
     peer = getattr(adapter("lenskit"), way)(by_position(train))
     peer.fit()
     [theirs] = peer.predict(by_position(held_out), [peer.scorer.config.max_nbrs])
-    ours, is_untied = our_predictions("lenskit-itemknn", train, held_out)
+    ours, is_untied = our_predictions("lenskit-itemknn", train, held_out, user_based)
     np.testing.assert_array_equal(ours["fallback"], np.isnan(theirs))
     compared = is_untied(noise=1e-6) & ~ours["fallback"]
     assert compared.mean() > 0.99
