@@ -60,8 +60,8 @@ def cold_start(plan: Plan, split: Split, executor: Executor, claims: Claims | No
         judged = []
         for claim in claims.claims:
             said = claim.said
-            tested = _tests(results[str(said.new).removesuffix("s")], said.measure[0], said.beats)
-            (wins, losses, _), rivals = _tally(tested, said.metric), len({*said.beats} - {*said.measure})
+            tested = _tests(results[str(said.new).removesuffix("s")], said.measure[0], said.rivals)
+            (wins, losses, _), rivals = _tally(tested, said.metric), len(said.rivals)
             judged.append(
                 claim_row(claim, wins, cold_start_verdict(wins, losses, rivals)) | {"paper": rivals}
             )
@@ -95,7 +95,7 @@ def _sentences(side: str, tests: pd.DataFrame, table: pd.DataFrame, against: str
         behind = sum(by_count[against] > by_count[BASELINES[kind]])
         where = f" at {behind} of {len(by_count)} numbers kept" * (behind < len(by_count))
         baseline = f", and loses to {_BASELINE_NAMES[kind]}{where}" * bool(behind)
-        yield (
-            f"In {metric_name(metric)} on new {side}s, {against} is significantly better than {wins} of "
-            f"{rivals} rivals and worse than {losses}{baseline}."
-        )
+        outcome = f"is significantly better than {wins} of {rivals} rivals and worse than {losses}"
+        if not wins + losses:
+            outcome = "differs significantly from no rival"
+        yield f"In {metric_name(metric)} on new {side}s, {against} {outcome}{baseline}."

@@ -232,6 +232,15 @@ def test_claims_that_set_puts_out_of_reach_are_left_out_with_a_note(overrides, c
     assert "left out" in caplog.text
 
 
+def test_claims_follow_the_configs_own_data_set(claiming):
+    config = claiming("measure: pcc, metric: mae, value: 1", dataset="synthetic")
+    assert claims_for(make_plan(config, {"dataset": "synthetic"}))
+    assert claims_for(make_plan(config, {"dataset": "jester-3"})) is None
+    assert claims_for(make_plan(config, {"dataset": "jester-3", "claims": config["claims"]}))
+    del config["dataset"]
+    assert claims_for(make_plan(config, {"dataset": "jester-3"}))
+
+
 def test_the_manuals_example(cli, tmp_path):
     page = (ROOT / "docs" / "claims.md").read_text(encoding="utf-8")
     for name, text in re.findall(r'```yaml title="(.+?)"\n(.*?)```', page, re.S):
@@ -242,3 +251,13 @@ def test_the_manuals_example(cli, tmp_path):
     assert len(tables["audit-claims"]) == len(tables["claims"]) == 5
     for row in tables["claims"].itertuples():
         assert f"| {row.claim} | {row.measured:.4f} | {row.verdict} |" in page.replace("−", "-")
+
+
+def test_each_run_of_a_study_is_judged_and_a_bad_claim_stops_them_all(claiming, tmp_path):
+    for name, seed in ("a", 0), ("b", 1):
+        synthetic(80, 60, 1200, seed=seed).to_frame().to_csv(tmp_path / f"{name}.csv", index=False)
+    vary = {"dataset": [str(tmp_path / "a.csv"), str(tmp_path / "b.csv")]}
+    runs = ib.run(claiming("measure: pcc, metric: mae, value: 1", vary=vary)).runs
+    assert len({run.tables["claims"]["measured"].item() for run in runs}) == 2
+    with pytest.raises(ib.InputError, match="line 3"):
+        ib.run(claiming("measure: pc, metric: mae, value: 1", vary=vary))

@@ -121,7 +121,7 @@ def test_user_based_entries_models_and_other_list_metrics(columns, tmp_path):
         table.groupby("measure")["ndcg"].count()[["cosine", "users", "ease", "popularity"]].tolist()
         == [6] * 4
     )
-    assert "In nDCG on new items, cosine is significantly better than" in results.info["verdict"]
+    assert "In nDCG on new items, cosine " in results.info["verdict"]
     alone = ib.run(
         config | {"measures": ["cosine"], "k": 7},
         overrides={"ranking": {"k": 7, "n": 4, "metrics": "ndcg"}, "predictor.user_based": True},

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import chain, product
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,55 +25,45 @@ Variant = tuple[tuple[str, Any], ...]  # its changes to the config, sorted
 _MOST_CROSSED = 64  # with more combinations of the measures' choices, they are tried one at a time
 
 
+class _Case(NamedTuple):
+    """A claim under all the variants that ask the same questions for it, and so count once."""
+
+    name: Variant  # the shortest of them
+    places: list[int]  # among all the variants
+    questions: dict[Number, Question]  # by `_curve`
+
+
 class ClaimVariants:
     def __init__(self, plan: Plan, claims: Claims, choices: Choices) -> None:
-        self._claims, self._variants = (
-            claims.claims,
-            sorted(dict.fromkeys(_variants(plan, claims, choices)), key=len),
-        )
-        self.questions: dict[Question, int] = {}
+        self._claims = claims.claims
+        self._variants = sorted(dict.fromkeys(_variants(plan, claims, choices)), key=len)
         planned = cache(lambda variant: varied(plan, dict(variant)))
+        self._ask = cache(lambda variant, curve: question(planned(variant), curve))
+        self._cases = [self._distinct(claim) for claim in self._claims]
 
-        @cache
-        def ask(variant: Variant, curve: Number) -> int:
-            return self.questions.setdefault(question(planned(variant), curve), len(self.questions))
+    def _distinct(self, claim: Claim) -> list[_Case]:
+        curves = dict.fromkeys(map(_curve, claim.numbers))
+        cases: dict[tuple[Question, ...], _Case] = {}
+        for place, variant in enumerate(self._variants):
+            name = tuple(change for change in variant if bears_on(change[0], claim.said.metric))
+            asked = {curve: self._ask(name, curve) for curve in curves}
+            cases.setdefault(tuple(asked.values()), _Case(name, [], asked)).places.append(place)
+        return list(cases.values())
 
-        # Variants that ask the same questions for a claim count once, under the shortest name.
-        self._asked: dict[str, dict[Variant, tuple[Variant, dict[Number, int]]]] = {}
-        for claim in self._claims:
-            curves, own = dict.fromkeys(map(_curve, claim.numbers)), self._asked.setdefault(claim.id, {})
-            distinct: dict[tuple[int, ...], tuple[Variant, dict[Number, int]]] = {}
-            for variant in self._variants:
-                changes = tuple(change for change in variant if bears_on(change[0], claim.said.metric))
-                asked = {curve: ask(changes, curve) for curve in curves}
-                own[variant] = distinct.setdefault(tuple(asked.values()), (changes, asked))
+    def questions(self) -> list[Question]:
+        return [asked for cases in self._cases for case in cases for asked in case.questions.values()]
 
     def findings(self, answers: Answers) -> tuple[dict[str, pd.DataFrame], str]:
         """The tables, and a sentence on how many claims can hold at once."""
-        answered, rows, totals = (
-            [answers[each] for each in self.questions],
-            [],
-            np.zeros(len(self._variants), int),
-        )
-        each_variant: list[dict[str, Any]] = []
-        for claim in self._claims:
-            places = [(number, _curve(number), number.key._replace(score=None)) for number in claim.numbers]
-            judged = {
-                name: judge(
-                    claim, Means({number: answered[asked[curve]][key] for number, curve, key in places})
-                )
-                for name, asked in dict(self._asked[claim.id].values()).items()
-            }
-            holds = {name: verdict == REPRODUCED for name, (_, verdict) in judged.items()}
-            totals += [holds[name] for name, _ in self._asked[claim.id].values()]
-            measured = {name: found.value for name, (found, _) in judged.items()}
-            rows.append(_row(claim, measured, holds))
-            each_variant += (
-                {"id": claim.id, "variant": _name(name), "measured": value, "holds": int(holds[name])}
-                for name, value in measured.items()
-            )
-        tables = {"audit-claims": rows, "audit-variants": each_variant}
-        return {name: make_table(name, each) for name, each in tables.items()}, self._sentence(totals)
+        tables, totals = [], np.zeros(len(self._variants), int)
+        for claim, cases in zip(self._claims, self._cases, strict=True):
+            rows = [_judged(claim, case, answers) for case in cases]
+            for case, row in zip(cases, rows, strict=True):
+                totals[case.places] += row["holds"]
+            tables.append(make_table("audit-variants", rows))
+        summary = make_table("audit-claims", map(_summary, self._claims, tables))
+        found = {"audit-claims": summary, "audit-variants": pd.concat(tables, ignore_index=True)}
+        return found, self._sentence(totals)
 
     def _sentence(self, totals: np.ndarray) -> str:
         most, count, variant = totals.max(), len(self._claims), self._variants[totals.argmax()]
@@ -91,13 +81,21 @@ def _curve(number: Number) -> Number:
     return Number(number.label, number.key._replace(k=None, n=None))
 
 
-def _row(claim: Claim, measured: dict[Variant, float], holds: dict[Variant, bool]) -> dict[str, Any]:
-    values, held = np.array([*measured.values()]), np.array([*holds.values()])
+def _judged(claim: Claim, case: _Case, answers: Answers) -> dict[str, Any]:
+    curves = {curve: answers[asked] for curve, asked in case.questions.items()}
+    values = {number: curves[_curve(number)][number.key._replace(score=None)] for number in claim.numbers}
+    found, verdict = judge(claim, Means(values))
+    row = {"id": claim.id, "variant": _name(case.name)}
+    return row | {"measured": found.value, "holds": int(verdict == REPRODUCED)}
+
+
+def _summary(claim: Claim, variants: pd.DataFrame) -> dict[str, Any]:
+    measured, holds = variants["measured"], variants["holds"]
     # A claim with no figure is nearest to true where its smallest lead is greatest.
-    distances = -values if np.isnan(claim.figure) else np.abs(values - claim.figure)
-    nearest = [*measured][np.lexsort((distances, ~held))[0]]
-    row = {"claim": claim.text, "id": claim.id, "holds": held.sum(), "readings": len(held)}
-    return row | {"nearest": _name(nearest), "paper": claim.figure, "measured": measured[nearest]}
+    distances = -measured if np.isnan(claim.figure) else (measured - claim.figure).abs()
+    nearest = variants.iloc[np.lexsort((distances, -holds))[0]]
+    row = {"claim": claim.text, "id": claim.id, "holds": holds.sum(), "readings": len(holds)}
+    return row | {"nearest": nearest["variant"], "paper": claim.figure, "measured": nearest["measured"]}
 
 
 def _name(variant: Variant) -> str:

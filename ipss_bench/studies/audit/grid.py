@@ -42,7 +42,7 @@ class Grid:
     """Questions sorted into tasks. It refuses those that would not fit in memory."""
 
     def __init__(self, questions: Iterable[Question], plan: Plan, split: Split, executor: Executor) -> None:
-        asked, self._executor, self._tasks = list(questions), executor, {}
+        asked, self._executor, self._tasks = dict.fromkeys(questions), executor, {}
         for name in dict.fromkeys(each.dataset for each in asked):
             own = split if name == plan.source_name else varied(plan, {"dataset.name": name}).split()
             self._tasks[name] = own, grouped(each.trial for each in asked if each.dataset == name)

@@ -1,17 +1,16 @@
 """A written claim, tied to the numbers of a run that it speaks of."""
 
-from collections.abc import Iterable, Sequence
 from itertools import pairwise, product
-from math import inf, nan
+from math import nan
 from typing import Any, NamedTuple
 
 from ipss_bench.config.plan import Plan
-from ipss_bench.errors import InputError, nearest
+from ipss_bench.errors import InputError
 from ipss_bench.metrics import METRICS
 from ipss_bench.studies.claims.forms import Statement
-from ipss_bench.studies.numbers import Number, metric_name, numbers, reported
+from ipss_bench.studies.claims.selection import Selection, Side, in_order
+from ipss_bench.studies.numbers import Number, metric_name
 
-Side = tuple[Number, ...]  # stands for the best of these numbers
 Leads = tuple[tuple[Side, Side], ...]  # in each pair the first is said to be the better
 _AXES = {"k": "k", "n": "N"}
 
@@ -19,11 +18,16 @@ _AXES = {"k": "k", "n": "N"}
 class Claim(NamedTuple):
     id: str
     text: str
-    kind: str  # level, gap, ordering, trend or cold start
     said: Statement
     subject: Side = ()  # whose level is stated
     leads: Leads = ()
     steps: Leads = ()  # a trend's moves from each size to the next
+
+    @property
+    def kind(self) -> str:
+        if self.subject or self.steps:
+            return "level" if self.subject else "trend"
+        return "cold start" if self.said.new else "gap" if self.said.by_percent else "ordering"
 
     @property
     def figure(self) -> float:
@@ -38,54 +42,48 @@ class Claim(NamedTuple):
 def make_claim(said: Statement, plan: Plan, place: int) -> Claim:
     """Raises InputError if the run will not give a number that the claim needs."""
     _check_cold_start(said, plan)
-    labels = said.order or said.measure + said.beats
-    offered = {label: _offered(plan, label, said.metric) for label in labels}
-    trend = said.falls_with or said.rises_with
-    sizes = {axis: _sizes(said, axis, offered.values(), axis in (trend, *said.best_over)) for axis in _AXES}
-
-    def groups(values: Sequence[Any], axis: str) -> list[Sequence[Any]]:
-        return [values] if axis in said.best_over else [[value] for value in values]
-
-    def side(names: Sequence[str], ks: Sequence[Any], ns: Sequence[Any]) -> Side:
-        # Where the claim lists no k, each measure brings its own.
-        wanted = [
-            (name, k, n)
-            for name in names
-            for k in (
-                ks if said.k or ks == [None] else sorted({key.k for _, key in offered[name]}, key=_place)
-            )
-            for n in ns
-        ]
-        return tuple(_number(plan, offered[name], k=k, n=n, score=said.score) for name, k, n in wanted)
-
-    places = list(product(*(groups(sizes[axis], axis) for axis in _AXES)))
-    owners = groups(said.measure, "measure")
-    parts: dict[str, Any]
-    if trend:
-        kind, curves = "trend", []
-        is_best_last = bool(said.rises_with) == METRICS[said.metric].higher_is_better
-        for name, other in product(owners, sizes["n" if trend == "k" else "k"]):
-            curve = side(name, *((sizes["k"], [other]) if trend == "k" else ([other], sizes["n"])))
-            if len(set(curve)) < 2:
-                raise InputError(f"a trend needs two values of {trend} or more, and {name[0]} has not.")
-            curves.append([(number,) for number in (curve[::-1] if is_best_last else curve)])
-        steps = tuple(step for curve in curves for step in pairwise(curve))
-        parts = {"leads": tuple((curve[0], curve[-1]) for curve in curves), "steps": steps}
+    selection, claim = Selection(said, plan), Claim(said.id or f"claim-{place}", "", said)
+    sides = [
+        selection.side(own, *at)
+        for own in selection.groups(said.measure, "measure")
+        for at in selection.settings()
+    ]
+    if said.trend:
+        claim = claim._replace(**_trend(said, sides))
     elif said.value is not None:
-        kind, parts = "level", {"subject": side(said.measure, *places[0])}
+        claim = claim._replace(subject=sides[0])
     else:
-        rivals = groups([name for name in said.beats if name not in said.measure], "measure")
-        pairs = list(pairwise([name] for name in said.order) if said.order else product(owners, rivals))
-        if not pairs or not all(rival for _, rival in pairs):
-            raise InputError("name two different measures to compare.")
-        kind = "cold start" if said.new else "gap" if said.by_percent else "ordering"
-        parts = {"leads": tuple((side(a, *at), side(b, *at)) for a, b in pairs for at in places)}
-    if kind in ("level", "gap") and (len(places) * len(owners) > 1 or len(parts.get("leads", ())) > 1):
+        claim = claim._replace(leads=_leads(said, selection))
+    if claim.kind in ("level", "gap") and max(len(sides), len(claim.leads)) > 1:
         raise InputError("one figure cannot stand for a list. Write a claim for each, or add best_over.")
-    if said.new and len(owners) > 1:
-        raise InputError("a claim on cold start is about one measure. Write a claim for each.")
-    claim = Claim(said.id or f"claim-{place}", "", kind, said, **parts)
     return claim._replace(text=said.text or _text(claim))
+
+
+def _leads(said: Statement, selection: Selection) -> Leads:
+    rivals = selection.groups(said.rivals, "measure") if said.rivals else []
+    pairs = [
+        *pairwise([label] for label in said.order),
+        *product(selection.groups(said.measure, "measure"), rivals),
+    ]
+    if not pairs:
+        raise InputError("name two different measures to compare.")
+    return tuple(
+        (selection.side(a, *at), selection.side(b, *at)) for a, b in pairs for at in selection.settings()
+    )
+
+
+def _trend(said: Statement, curves: list[Side]) -> dict[str, Any]:
+    for curve in curves:
+        if len(set(curve)) < 2:
+            raise InputError(
+                f"a trend needs two values of {said.trend} or more, and {curve[0].label} has one."
+            )
+    is_best_last = bool(said.rises_with) == METRICS[said.metric].higher_is_better
+    best_first = [[(number,) for number in (curve[::-1] if is_best_last else curve)] for curve in curves]
+    return {
+        "leads": tuple((curve[0], curve[-1]) for curve in best_first),
+        "steps": tuple(step for curve in best_first for step in pairwise(curve)),
+    }
 
 
 def _check_cold_start(said: Statement, plan: Plan) -> None:
@@ -94,43 +92,8 @@ def _check_cold_start(said: Statement, plan: Plan) -> None:
         raise InputError(f"the run is of cold start, so the claim needs `new: {'` or `new: '.join(sides)}`.")
     if said.new and not sides:
         raise InputError("'new' needs a config with `cold_start`.")
-
-
-def _offered(plan: Plan, label: str, metric: str) -> list[Number]:
-    if label not in (labels := [*(entry.label for entry in plan.entries), *plan.baselines()]):
-        raise InputError(f"the config has no measure labelled '{label}'. {nearest(label, labels)}")
-    if not (found := numbers(plan, label, metric)):
-        has = [name for name in METRICS if numbers(plan, label, name)]
-        raise InputError(f"the run gives no {metric} for {label}, only {', '.join(has) or 'nothing'}.")
-    return found
-
-
-def _sizes(said: Statement, axis: str, offered: Iterable[list[Number]], is_swept: bool) -> list[Any]:
-    """The values of k or N that the claim is about. None stands for each measure's reported one."""
-    keys = [number.key for each in offered for number in each]
-    for name in axis, "score":
-        if (getattr(said, name) or (name == axis and is_swept)) and not any(
-            getattr(key, name) for key in keys
-        ):
-            raise InputError(f"{name} does not apply to this measure's {said.metric} in this run. Remove it.")
-    given = getattr(said, axis)
-    if given == ("every",) or (is_swept and not given):
-        given = {getattr(key, axis) for key in keys} - {None}
-    return sorted(given, key=_place) or [None]
-
-
-def _number(plan: Plan, offered: list[Number], **wanted: Any) -> Number:
-    """A model has no k and no score, so it is the same at each."""
-    for name, value in wanted.items():
-        has = dict.fromkeys(getattr(number.key, name) for number in offered)
-        if value is not None and None not in has:
-            if value not in has:
-                raise InputError(
-                    f"{offered[0].label} is not run at {name} = {value}, only at {', '.join(map(str, has))}. "
-                    "Change the claim, or add that value to the config."
-                )
-            offered = [number for number in offered if getattr(number.key, name) == value]
-    return reported(plan, offered)
+    if said.new and len(said.measure) > 1:
+        raise InputError("a claim on cold start is about one measure. Write a claim for each.")
 
 
 def _text(claim: Claim) -> str:
@@ -143,10 +106,10 @@ def _text(claim: Claim) -> str:
     ks_differ = len({*ks.values()} - {""}) > 1
     own, rivals, order = (
         ", ".join(name + f" ({ks[name]})" * bool(ks_differ and ks[name]) for name in names)
-        for names in (said.measure, [name for name in said.beats if name not in said.measure], said.order)
+        for names in (said.measure, said.rivals, said.order)
     )
     best = f"best {metric} over {' and '.join(said.best_over)}" if said.best_over else metric
-    if axis := said.falls_with or said.rises_with:
+    if axis := said.trend:
         start = f"The {metric} of {own} {'falls' if said.falls_with else 'rises'} as {_AXES[axis]} grows,"
     elif order:
         start = f"From best to worst in {best}: {order},"
@@ -160,10 +123,5 @@ def _text(claim: Claim) -> str:
 
 
 def _setting(among: list[Number], axis: str) -> str:
-    sizes = sorted({getattr(key, axis) for _, key in among} - {None}, key=_place)
+    sizes = in_order({getattr(key, axis) for _, key in among} - {None})
     return f"{_AXES[axis]} = {', '.join(map(str, sizes))}" * bool(sizes)
-
-
-def _place(size: int | str | None) -> float:
-    """`all` comes after every number."""
-    return size if isinstance(size, int) else inf

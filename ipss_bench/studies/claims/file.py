@@ -1,5 +1,6 @@
 """Reads the claims file that a config names, and decides whether a run can judge it."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,9 +17,9 @@ from ipss_bench.studies.variants import changes_from, varied
 from ipss_bench.util.log import note
 from ipss_bench.util.validation import validated
 
-# Config keys that change no number, and those that decide which numbers a run has.
+# Config keys that change no number, and those that decide or name the numbers that a run has.
 _HARMLESS = ("claims", "against", "memory_gib", "report", "save", "vary")
-_SHAPING = ("measures", "models", "k", "ranking", "tune", "cold_start")
+_SHAPING = ("measures", "models", "k", "ranking", "tune", "cold_start", "against", "report")
 
 
 class Claims(NamedTuple):
@@ -34,32 +35,43 @@ def claims_for(plan: Plan) -> Claims | None:
     if not is_file_name(plan.config.claims):
         raise InputError("claims: name a file, as in `claims: claims.yaml`.")
     path = Path(plan.located(plan.config.claims))
-    if not isinstance(settings := read_yaml(path, "claims file", "Name one, or remove `claims`."), dict):
-        raise InputError(f"{path} must hold the keys `paper` and `claims`.")
-    try:
-        file = validated(ClaimsFile, settings)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    was_set = {key.partition(".")[0] for key in plan.overrides}
-    is_other_data = plan.source_name not in file.datasets if file.datasets else "dataset" in was_set
-    if is_other_data and "claims" not in was_set:
-        note(f"{path} is about other data, so it is left out. --set claims={path} judges it anyway.")
+    file, is_insisted = _read(path), "claims" in plan.overrides
+    datasets = file.datasets or [
+        (_without(plan, "dataset", "split") if plan.has_other_data else plan).source_name
+    ]
+    is_other_data = plan.source_name not in datasets
+    if is_other_data and not is_insisted:
+        about = f"The claims are left out, since {path} is about {' or '.join(datasets)}."
+        note(f"{about} --set claims={path} judges them anyway.")
         return None
     try:
         claims = _claims(path, file, plan)
     except InputError as error:
-        if "claims" in was_set or was_set.isdisjoint(_SHAPING):
+        if is_insisted:
             raise
-        kept = {
-            key: it
-            for key, it in plan.overrides.items()
-            if key.partition(".")[0] not in (*_SHAPING, "against")
-        }
-        _claims(path, file, make_plan(plan.source, kept, plan.is_implicit))
+        _claims(path, file, _without(plan, *_SHAPING))
         note(f"The claims are left out, since --set changes what is run. {error}")
         return None
     protocol = _protocol(path, file, plan)
     return Claims(file, claims, dict(file.paper) | {"protocol": None if is_other_data else protocol})
+
+
+def _read(path: Path) -> ClaimsFile:
+    if not isinstance(settings := read_yaml(path, "claims file", "Name one, or remove `claims`."), dict):
+        raise InputError(f"{path} must hold the keys `paper` and `claims`.")
+    try:
+        return validated(ClaimsFile, settings)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _without(plan: Plan, *keys: str) -> Plan:
+    """The plan without the `--set` of these keys, unless the config is no config without them."""
+    kept = {key: value for key, value in plan.overrides.items() if key.partition(".")[0] not in keys}
+    with suppress(InputError):
+        if len(kept) < len(plan.overrides):
+            return make_plan(plan.source, kept, plan.is_implicit)
+    return plan
 
 
 def _claims(path: Path, file: ClaimsFile, plan: Plan) -> list[Claim]:

@@ -58,6 +58,14 @@ class Statement(_Written):
     rises_with: Axis | None = None
     new: Literal["items", "users"] | None = None
 
+    @property
+    def trend(self) -> Axis | None:
+        return self.falls_with or self.rises_with
+
+    @property
+    def rivals(self) -> list[str]:
+        return [label for label in self.beats if label not in self.measure]
+
     @model_validator(mode="before")
     @classmethod
     def _has_keys(cls, written: Any) -> dict[str, Any]:

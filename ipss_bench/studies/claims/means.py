@@ -7,7 +7,8 @@ import numpy as np
 
 from ipss_bench.evaluation.significance import LEVEL, Estimates, infer_from_squares
 from ipss_bench.metrics import METRICS
-from ipss_bench.studies.claims.claim import Leads, Side
+from ipss_bench.studies.claims.claim import Leads
+from ipss_bench.studies.claims.selection import Side
 from ipss_bench.studies.numbers import Number
 
 
