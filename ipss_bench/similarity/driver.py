@@ -152,23 +152,31 @@ def _span(user_start: np.ndarray, user: int, own: int, upper: bool) -> Any:
     return np.uint64(own + 1 if upper else user_start[user]), np.uint64(user_start[user + 1])
 
 
+@helper
+def _prefetch_raters(index: Any, lookup: Any, width: int, at: int) -> None:
+    """Starts loading what `sum_table` will read of the raters after this one."""
+    (user_start, item, _, _, rater, place), (table, level, levels, user_stride) = index, lookup
+    if at + 4 < len(rater):
+        prefetch(user_start, rater[at + 4])
+        prefetch(level, place[at + 4])
+        u, own = rater[at + 1], place[at + 1]
+        for offset in range(0, levels * width if user_stride else 0, 8):
+            prefetch(table, (u * user_stride + level[own] * levels) * width + offset)
+        for other in range(user_start[u], min(user_start[u + 1], user_start[u] + _PREFETCHED), 16):
+            prefetch(item, other)
+            prefetch(level, other)
+
+
 @callback
 def sum_table(state: Any, i: int, upper: bool, dense: bool, scratch: Scratch) -> np.int64:
     """Adds up item i's row in `sums`. Unless `dense`, lists the items met in `found` and returns how many."""
-    (user_start, item, _, item_start, rater, place), like, (table, level, levels, user_stride) = unpack(state)
+    index, like, lookup = unpack(state)
+    (user_start, item, _, item_start, rater, place), (table, level, levels, user_stride) = index, lookup
     width = len(scratch.sums) // (len(item_start) - 1)
     sums, found, length = scratch.sums, scratch.found, np.uint64(0)
     for at in range(item_start[i], item_start[i + 1]):
         if not upper:  # a catalogue too large to mirror has each rater's ratings far from the last one's
-            later, coming = min(at + 4, len(rater) - 1), min(at + 1, len(rater) - 1)
-            prefetch(user_start, rater[later])
-            prefetch(level, place[later])
-            u, own = rater[coming], place[coming]
-            for offset in range(0, levels * width if user_stride else 0, 8):
-                prefetch(table, (u * user_stride + level[own] * levels) * width + offset)
-            for other in range(user_start[u], min(user_start[u + 1], user_start[u] + _PREFETCHED), 16):
-                prefetch(item, other)
-                prefetch(level, other)
+            _prefetch_raters(index, lookup, width, at)
         u, own = rater[at], place[at]
         base = u * user_stride + level[own] * levels
         first, last = _span(user_start, u, own, upper)
