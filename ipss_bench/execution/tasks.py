@@ -33,7 +33,7 @@ _SEAL_BYTES = 32
 # The code that can change a task's numbers. What the readers made of a file is in the ratings' digest.
 _COMPUTING = (
     *(f"{package}/**/*.py" for package in ("jit", "metrics", "similarity", "models", "evaluation")),
-    *(f"data/{module}.py" for module in ("ratings", "splits", "training", "bias")),
+    *(f"data/{module}.py" for module in ("ratings", "splits", "training", "statistics", "bias")),
     *("util/random.py", "execution/tasks.py", "studies/cold_start_split.py"),
 )
 
