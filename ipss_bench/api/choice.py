@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from copy import deepcopy
-from dataclasses import asdict, dataclass, is_dataclass, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -41,7 +41,9 @@ class Choice:
         if isinstance(found, type):
             return cls(name, ModelSpec(found), {})
         if is_dataclass(found) and is_model_name(name):
-            return cls.of(type(found)).changed(asdict(found))
+            return cls.of(type(found)).changed(
+                {each.name: getattr(found, each.name) for each in fields(found)}
+            )
         return cls(name, ModelSpec(_copier(found)), {})
 
     @property

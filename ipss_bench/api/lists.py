@@ -1,12 +1,13 @@
 """Top-N lists with their reasons, as flat arrays, and a note on the users whose ratings gave none."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ipss_bench.api.best_liked import best_liked
 from ipss_bench.api.empty import describe_users, without_lists
-from ipss_bench.api.fitted import Fitted
+from ipss_bench.api.fitted import Fitted, batches
 from ipss_bench.util.log import note
 
 if TYPE_CHECKING:
@@ -18,18 +19,22 @@ class Lists(NamedTuple):
     ranks: np.ndarray
     items: np.ndarray
     scores: np.ndarray
-    reasons: np.ndarray  # [row, reason], padded with -1
+    reasons: Iterator[np.ndarray]  # some rows at a time, padded with -1
 
 
 def one_list(fitted: Fitted, who: "int | csr_array", n: int, count: int) -> tuple[np.ndarray, ...]:
     """Items, scores and reasons, for a user's position or a new user's profile."""
-    if not isinstance(who, int):
-        return _lists(fitted, np.zeros(1, np.int32), n, count, who)[2:]
-    return fitted.quick_list(who, n, count) or _lists(fitted, np.array([who], np.int32), n, count)[2:]
+    if isinstance(who, int) and (quick := fitted.quick_list(who, n, count)):
+        return quick
+    user, profile = (who, None) if isinstance(who, int) else (0, who)
+    found = _lists(fitted, np.array([user], np.int32), n, count, profile)
+    return found.items, found.scores, next(found.reasons)
 
 
 def all_lists(fitted: Fitted, n: int, count: int) -> Lists:
-    return _lists(fitted, np.arange(fitted.train.user_count, dtype=np.int32), n, count)
+    index = fitted.train.index
+    most = np.diff(index.user_start if fitted.side == "item" else index.item_start).max()
+    return _lists(fitted, np.arange(fitted.train.user_count, dtype=np.int32), n, min(count, int(most)))
 
 
 def _lists(
@@ -43,11 +48,13 @@ def _lists(
         _explain(fitted, users[empty], items[empty, 0] >= 0, profile is not None)
     is_listed = items >= 0
     rows, places = np.nonzero(is_listed)
-    places += 1
-    reasons = np.zeros((len(rows), 0), np.int32)
-    if count and len(rows):
-        reasons = fitted.reasons(users, items, count, profile)
-    return Lists(users[rows], places, items[is_listed], scores[is_listed], reasons)
+    reasons = (
+        fitted.reasons(users[some], items[some], count, profile)
+        if count and is_listed[some].any()
+        else np.zeros((np.count_nonzero(is_listed[some]), 0), np.int32)
+        for some in batches(np.full(len(users), n * count))
+    )
+    return Lists(users[rows], places + 1, items[is_listed], scores[is_listed], reasons)
 
 
 def _explain(fitted: Fitted, users: np.ndarray, is_filled: np.ndarray, is_new: bool) -> None:

@@ -47,7 +47,7 @@ class ProfileReader:
                 )
             note(f"Unknown items of the new user, left out: {len(unknown):,}, such as '{unknown[0]}'. {hint}")
         items = sorted(found.keys() - set(unknown))
-        row = np.array([found[item] for item in items]), np.array(items, np.int32), np.int32([0, len(items)])
+        row = np.array([found[item] for item in items]), np.array(items, np.int32), [0, len(items)]
         return csr_array(row, shape=(1, self._train.item_count))
 
     def _checked(self, names: list[Any], values: list[Any] | None) -> list[float]:

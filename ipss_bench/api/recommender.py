@@ -35,8 +35,8 @@ class Recommender:
 
     `model` (or `measure`) is a built-in name, `file.py:name`, a `Measure`, or a model's class or object, and
     `settings` are its own. With none, lists and predictions each use what wins on validation ratings.
-    `task` limits `fit` to "lists" or "ratings". Without `precompute`, a kNN computes only the similarities
-    that each call needs.
+    `task` limits `fit` to "lists" or "ratings". Without `precompute`, work waits for the first question that
+    needs it, and a kNN keeps no similarities.
     """
 
     _knn_only: bool = False
@@ -46,10 +46,10 @@ class Recommender:
         self,
         model: Any = None,
         k: int | str | None = None,
+        precompute: bool = True,
         *,
         measure: Any = None,
         task: Task | None = None,
-        precompute: bool = True,
         jobs: int | None = None,
         **settings: Any,
     ) -> None:
@@ -73,9 +73,10 @@ class Recommender:
     def fit(self, ratings: Source) -> Self:
         """Takes whatever `load` takes."""
         known = _Known(Training(load(ratings)), {})
-        for task in [self._task] if self._task else TASKS:
-            if self._task or not self._refusal(known, task):
-                self._prepare(known, task)
+        if self._precompute or (self._named and self._named.is_knn):  # which then only checks the measure
+            for task in [self._task] if self._task else TASKS:
+                if self._task or not self._refusal(known, task):
+                    self._prepare(known, task)
         self._known = known
         return self
 
@@ -137,19 +138,23 @@ class Recommender:
         users, ranks, items, scores, because = all_lists(fitted, *self._data.sizes(n, reasons))
         columns = {"user": names["user"].column(users), "rank": ranks, **names["item"].columns(items)}
         columns["score"] = scores.astype(float)
-        return table(columns | names[fitted.side].reason_columns(because) if reasons else columns)
+        if reasons:
+            parts = [table(names[fitted.side].reason_columns(part)) for part in because]
+            columns |= dict(pd.concat([part for part in parts if len(part)] or parts, ignore_index=True))
+        return table(columns)
 
     def similar(self, item: Any, n: int | None = 10) -> pd.DataFrame:
         """The item's neighbours, strongest first. A user-based kNN takes a user and gives users."""
-        fitted, names, n = self._for_similar(n)
-        _, neighbours, values = fitted.similar(np.array([names.position(item)], np.int32), n)
+        names, n = self._for_similar(n)
+        row, fitted = np.array([names.position(item)], np.int32), self._fitted("lists")
+        _, neighbours, values = fitted.similar(row, n)
         if not len(values):
             note(f"No neighbour for {names.kind} '{item}'. {undefined_measure(fitted)}".strip())
         return table({**names.columns(neighbours), "similarity": values.astype(float)})
 
     def similar_all(self, n: int | None = 10) -> Iterator[pd.DataFrame]:
         """Every item's neighbours, some items at a time."""
-        fitted, names, n = self._for_similar(n)
+        (names, n), fitted = self._for_similar(n), self._fitted("lists")
         for part in batches(np.full(len(names.ids), 2 * n)):
             rows, neighbours, values = fitted.similar(np.arange(part.start, part.stop, dtype=np.int32), n)
             if not len(rows) and not part.start and (why := undefined_measure(fitted)):
@@ -159,7 +164,7 @@ class Recommender:
 
     def similarity_matrix(self) -> Iterator[pd.DataFrame]:
         """The rows of sim(row, column), some at a time, negatives included, with 0 for not neighbours."""
-        fitted, names, size = self._for_similar(None)
+        (names, size), fitted = self._for_similar(None), self._fitted("lists")
         for part in batches(np.full(size, 2 * size)):
             some = np.arange(part.start, part.stop, dtype=np.int32)
             rows, neighbours, values = fitted.similar(some, size, signed=True)
@@ -225,10 +230,9 @@ class Recommender:
             return f"{self._named.name} makes lists and predicts no ratings. Use kriging, als or a measure."
         return None
 
-    def _for_similar(self, n: int | None) -> tuple[Fitted, Names, int]:
-        fitted = self._fitted("lists")
-        names = self._data.names[fitted.side]
-        return fitted, names, len(names.ids) if n is None else min(_whole(n, "n"), len(names.ids))
+    def _for_similar(self, n: int | None) -> tuple[Names, int]:
+        names = self._data.names["user" if self.user_based else "item"]
+        return names, len(names.ids) if n is None else min(_whole(n, "n"), len(names.ids))
 
     def _predicted(self, users: Any, items: Any) -> tuple[np.ndarray, np.ndarray]:
         train, fitted = self._data.train, self._fitted("ratings")
@@ -265,7 +269,8 @@ class _Known:
 
     def sizes(self, n: Any, reasons: Any) -> tuple[int, int]:
         """A list's length and its number of reasons, cut to what the ratings can give."""
-        return min(_whole(n, "n"), self.train.item_count), min(_whole(reasons, "reasons", 0), self._longest)
+        longest = max(self.train.user_count, self.train.item_count)
+        return min(_whole(n, "n"), self.train.item_count), min(_whole(reasons, "reasons", 0), longest)
 
     def count_fitted(self, users: np.ndarray, items: np.ndarray) -> int:
         keys = (users * np.int64(self.train.item_count) + items)[(users >= 0) & (items >= 0)]
@@ -281,10 +286,6 @@ class _Known:
     @cached_property
     def _keys(self) -> np.ndarray:
         return self.train.ratings.user * np.int64(self.train.item_count) + self.train.ratings.item
-
-    @cached_property
-    def _longest(self) -> int:
-        return max(self.train.user_count, self.train.item_count)
 
 
 def _whole(value: Any, name: str, least: int = 1) -> int:

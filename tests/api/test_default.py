@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import ipss_bench as ib
+from ipss_bench.api import fitted
 from ipss_bench.data import splits
 from ipss_bench.data.synthetic import synthetic
 from ipss_bench.models.ease_plus import EasePlus
@@ -99,7 +100,8 @@ def test_one_star_films_bring_no_sequels(default, real):
 
 @pytest.mark.parametrize("default", ["ease_plus", "graph_filter", "ItemKNN"], indirect=True)
 def test_first_picks_on_jester_are_jokes_that_people_like(default, real):
-    train, test = splits.holdout(real("jester-3"), 0.2, 0).parts(1)
+    jokes = ib.load(real("jester-3").to_frame().query("user <= 3000"), scale=(-10, 10))
+    train, test = splits.holdout(jokes, 0.2, 0).parts(1)
     held_out = default(train).recommend_all(1, reasons=0).merge(test.to_frame())
     assert held_out.rating.mean() > 2
 
@@ -146,3 +148,18 @@ def test_the_default_beats_the_papers_recommender_at_both_tasks():
     hits = [len(model.recommend_all().merge(test[test.rating >= 4])) for model in models]
     assert errors[0] < errors[1]
     assert hits[0] > hits[1]
+
+
+@pytest.mark.parametrize("question", [("recommend", "--user"), ("similar", "--item")])
+def test_an_unknown_id_stops_a_command_before_the_search(command, small, caplog, question):
+    with pytest.raises(ib.InputError, match="have no"):
+        command(question[0], small, question[1], "nobody")
+    assert "using" not in caplog.text
+
+
+def test_answers_are_the_same_in_batches(monkeypatch):
+    model = ib.Recommender("ease_plus", aim="likes").fit(synthetic(60, 80, 1500))
+    whole = model.recommend_all(10**9, 10**9), pd.concat(model.similar_all(), ignore_index=True)
+    monkeypatch.setattr(fitted, "_CELLS_AT_ONCE", 900)
+    pd.testing.assert_frame_equal(model.recommend_all(10**9, 10**9), whole[0])
+    pd.testing.assert_frame_equal(pd.concat(model.similar_all(), ignore_index=True), whole[1])
