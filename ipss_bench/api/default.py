@@ -72,9 +72,9 @@ def _candidates(ratings: Ratings, task: Task, fixed: Settings, knn_only: bool) -
     """The learned models that are within the budget, or else kNN, which needs little memory on any data."""
     found = _takers(task, fixed, knn_only) or _shortlist(task, knn_only)
     found = [each.suited_to(task, ratings.feedback) for each in found]
-    if task == "lists" and ratings.feedback == "explicit" and "score" not in fixed:
-        # Of the measures only the first reads the ratings' values, and so can tell a like from a dislike.
-        found = [each for each in found if each.name not in SHORTLISTS[task][1:]] or found
+    if task == "lists" and "score" not in fixed:
+        if ratings.feedback == "explicit":  # of the measures only the first can tell a like from a dislike
+            found = [each for each in found if each.name not in SHORTLISTS[task][1:]] or found
         found = [each.changed({"aim": "likes"} | each.stated) for each in found]
     listed, memory = len(ratings.user_ids) * (task == "lists"), min(_FIT_BYTES, available_memory())
     affordable = [

@@ -1,9 +1,10 @@
-"""Why an answer is empty."""
+"""Why an answer is empty, or says less than it seems to."""
 
 import numpy as np
 
 from ipss_bench.api.fitted import Fitted
 from ipss_bench.data.training import Training
+from ipss_bench.similarity.measures import cosines, overlaps
 
 _ROWS_CHECKED = 100
 _NO_LEAD = "Their ratings lead to no item that they have not rated."
@@ -21,6 +22,18 @@ def undefined_measure(fitted: Fitted) -> str:
         return ""
     cause = ", which are all equal" if np.ptp(ratings.value) == 0 else ""
     return f"{name} is undefined or zero on these ratings{cause}. Try another measure, such as jaccard."
+
+
+def nothing_to_compare(fitted: Fitted) -> str:
+    """A sentence if all the values are equal and the measure is one that compares them, and else nothing."""
+    choice, values = fitted.choice, fitted.train.ratings.value
+    suits_clicks = hasattr(cosines, choice.name) or hasattr(overlaps, choice.name)
+    if not (choice.is_knn and choice.is_built_in) or suits_clicks or np.ptp(values):
+        return ""
+    return (
+        f"Every value is {values[0]:g}, so the part of {choice.name} that compares ratings is undefined or "
+        "constant here. Measures that suit such data include jaccard, cosine and rp3beta."
+    )
 
 
 def without_lists(fitted: Fitted, users: np.ndarray | None) -> str:

@@ -13,7 +13,7 @@ import pandas as pd
 from ipss_bench.api import saving
 from ipss_bench.api.choice import TASKS, Choice, Task
 from ipss_bench.api.default import check_settings, choose
-from ipss_bench.api.empty import undefined_measure
+from ipss_bench.api.empty import nothing_to_compare, undefined_measure
 from ipss_bench.api.fitted import Fitted, batches, fit
 from ipss_bench.api.lists import all_lists, one_list
 from ipss_bench.api.names import Names, table
@@ -220,8 +220,12 @@ class Recommender:
         else:
             choice = choose(ratings, task, self._fixed, self._knn_only, self._threads)
         fitted = next((each for each in known.models.values() if each.choice == choice), None)
-        known.models[task] = fitted or fit(choice, known.train, self._threads, self._precompute)
-        return known.models[task]
+        if fitted is None:
+            fitted = fit(choice, known.train, self._threads, self._precompute)
+            if warning := nothing_to_compare(fitted):
+                note(warning)
+        known.models[task] = fitted
+        return fitted
 
     def _refusal(self, known: "_Known", task: Task) -> str | None:
         if task == "ratings" and known.train.feedback == "implicit":

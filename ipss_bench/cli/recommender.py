@@ -65,7 +65,8 @@ def _recommender(
         else:
             settings[key.removeprefix("predictor.")] = value
     if not (source.endswith(SUFFIX) or is_model_file(Path(source).expanduser())):
-        recommender = Recommender(**dict(needs, model=model, measure=measure) | settings)
+        needs |= {"model": model, "measure": measure} | settings
+        recommender = Recommender(**needs)
         return recommender.fit(load_from_command_line(source, columns, scale, reading))
     if columns or scale or reading or settings.keys() - {"jobs"}:
         raise InputError(f"{source} is already fitted. Give --k, --set, --columns and --scale to `fit`.")

@@ -48,6 +48,8 @@ class Likes(NamedTuple):
 
 
 def as_preferences(ratings: Ratings) -> Ratings:
-    """Explicit ratings with their preferences in place of their values."""
+    """The ratings with their preferences in place of their values. Clicks keep their weights."""
+    if ratings.feedback == "implicit":
+        return ratings
     values = Likes.of(ratings).preferences(starts(ratings.user, len(ratings.user_ids)), ratings.value)
     return replace(ratings, value=values, scale=Scale.between(-1, 1), scale_is_inferred=False)

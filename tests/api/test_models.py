@@ -74,6 +74,7 @@ def test_clicks_get_suitable_defaults_and_no_predictions(command):
     assert not model.recommend_all().equals(ib.ItemKNN("jaccard", 10).fit(clicks).recommend_all())
     clicks.to_csv("clicks.csv", index=False)
     assert len(command("recommend", "clicks.csv", "--user", 1).table) == 10
+    assert len(ib.ItemKNN().fit(clicks).recommend(1)) == 10
     for ask in lambda: model.predict(1, 1), lambda: command("predict", "clicks.csv", "--all"):
         with pytest.raises(ib.InputError, match="no ratings to predict. Use recommend"):
             ask()

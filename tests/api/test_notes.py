@@ -42,6 +42,15 @@ def test_a_measure_that_is_undefined_on_the_data_says_so(measure, rating, caplog
     assert len(ib.ItemKNN("jaccard").fit(ratings).recommend(4)) == 2
 
 
+def test_a_measure_of_ratings_says_that_clicks_give_it_nothing_to_compare(caplog):
+    clicks = frame("1 10 1, 1 11 1, 2 10 1, 2 11 1, 2 12 1, 3 11 1, 3 12 1, 3 13 1, 4 10 1")
+    for name in "jaccard", "cosine", "rp3beta", None:
+        assert (ib.Recommender(name).fit(clicks).recommend(4).score > 0).all()
+    assert "undefined" not in caplog.text
+    ib.ItemKNN("jmsd").fit(clicks)
+    assert "Every value is 1, so the part of jmsd that compares ratings is undefined" in caplog.text
+
+
 def test_our_own_output_reads_back(command, tmp_path):
     ratings = frame("+49151 -abc 4, @ann -abc 3, @ann =x 5, @bob =x 4, @bob -abc 2, @cat =x 1")
     ratings.to_csv(tmp_path / "r.csv", index=False)
