@@ -116,8 +116,8 @@ def _audits() -> str:
     )
 
 
-def _levels(*names: str) -> str:
-    claims = pd.concat(Results.read(RECORD / name).tables["claims"] for name in names)
+def _levels(name: str) -> str:
+    claims = Results.read(RECORD / name).tables["claims"]
     rows = (
         [row.id, *(_number(it, 4) for it in (row.paper, row.measured, row.measured - row.paper)), row.verdict]
         for row in claims[claims["kind"] == "level"].itertuples()
@@ -145,8 +145,7 @@ DOCUMENTS: dict[Path, dict[str, Callable[[], str]]] = {
     },
     Path("docs", "papers.md"): {
         "ties": _ties,
-        "gowalla": partial(_levels, "gowalla"),
-        **{name: partial(_levels, name) for name in ("citeulike", "amer-70", "amer-90")},
+        **{name: partial(_levels, name) for name in ("citeulike", "gowalla", "amer-70", "amer-90")},
     },
 }
 

@@ -21,7 +21,6 @@ class Experiment(NamedTuple):
     stem: str
     overrides: Mapping[str, Any] | None = None
     is_audit: bool = False
-    is_large: bool = False  # too large for an ordinary machine, so it is run only by name
 
     @property
     def config(self) -> Path:
@@ -48,10 +47,6 @@ EXPERIMENTS = {
     **{name: Experiment(f"papers/amer-2021/{name}") for name in ("amer-70", "amer-90")},
     "amer-90-audit": Experiment("papers/amer-2021/amer-90", is_audit=True),
 }
-
-
-def usual(audits: bool) -> list[str]:
-    return [name for name, each in EXPERIMENTS.items() if not each.is_large and (audits or not each.is_audit)]
 
 
 def in_checkout(work: Callable[[], None]) -> None:

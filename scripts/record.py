@@ -9,7 +9,7 @@ from ipss_bench.report.figures import draw_figure
 from ipss_bench.results.record import INFO_FILE
 from ipss_bench.util.atomic import write_files
 from scripts.documents import DOCUMENTS, refreshed
-from scripts.experiments import EXPERIMENTS, FIGURES, RECORD, in_checkout, usual
+from scripts.experiments import EXPERIMENTS, FIGURES, RECORD, in_checkout
 from scripts.figures import paper_figures
 
 _SHOWN_IN_DOCS = {"cold-start": "cold-start", "movielens-audit": "audit", "jester-audit": "audit"}
@@ -49,7 +49,7 @@ def main() -> None:
         "--only",
         nargs="*",
         choices=EXPERIMENTS,
-        default=usual(audits=True),
+        default=list(EXPERIMENTS),
         metavar="NAME",
         help=f"rerun only these, of {', '.join(EXPERIMENTS)}; with none, only renew the documents",
     )

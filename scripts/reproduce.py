@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from ipss_bench import BenchError
 from ipss_bench.results.compare import TOLERANCE, differences
 from ipss_bench.util.atomic import write_files
-from scripts.experiments import EXPERIMENTS, RECORD, in_checkout, usual
+from scripts.experiments import EXPERIMENTS, RECORD, in_checkout
 
 _MOST_SHOWN = 20
 
@@ -40,7 +40,7 @@ def main() -> None:
         "--only", nargs="+", choices=EXPERIMENTS, metavar="NAME", help=f"of {', '.join(EXPERIMENTS)}"
     )
     given = parser.parse_args()
-    reproduce(given.only or usual(given.audits))
+    reproduce(given.only or [name for name, each in EXPERIMENTS.items() if given.audits or not each.is_audit])
 
 
 if __name__ == "__main__":
