@@ -44,12 +44,17 @@ def check_settings(fixed: Settings, knn_only: bool) -> None:
 
 def choose(ratings: Ratings, task: Task, fixed: Settings, knn_only: bool, threads: Threads) -> Choice:
     """The settings in `fixed` are kept. Says what it chose."""
+    if task == "ratings":
+        fixed = {key: value for key, value in fixed.items() if key != "aim"}  # which is about lists alone
     candidates = _candidates(ratings, task, fixed, knn_only)
+    likes_only = task == "lists" and ratings.feedback == "explicit" and fixed.get("aim") != "any"
     chosen, why = _started(candidates[0], task), "untuned, since there are too few ratings to validate on"
-    if parts := _validation_parts(ratings, task):
+    if parts := _validation_parts(ratings, likes_only):
         trials = [*_trial_counts(candidates, parts[0], task)]
         if sum(trials) > 1:
-            chosen, why = _searched(dict(enumerate(trials)), candidates, parts, task, threads)
+            chosen, loss = _searched([*zip(candidates, trials, strict=True)], parts, task, threads)
+            metric, part = "nDCG@10" if task == "lists" else "RMSE", "likes" if likes_only else "ratings"
+            why = f"chosen by {metric} on validation {part} ({abs(loss):.4f})"
         else:
             why = "the first candidate, since comparing others would take too long"
     note(f"For {task}, using {chosen.name}, {why}. To skip the search next time: {chosen.options()}")
@@ -87,15 +92,14 @@ def _candidates(ratings: Ratings, task: Task, fixed: Settings, knn_only: bool) -
     return affordable or [each for each in found if each.is_knn] or found[-1:]
 
 
-def _validation_parts(ratings: Ratings, task: Task) -> tuple[Ratings, Ratings] | None:
-    """For lists, the second part holds only likes."""
+def _validation_parts(ratings: Ratings, likes_only: bool) -> tuple[Ratings, Ratings] | None:
     if len(ratings) < _FEWEST_RATINGS:
         return None
     count = len(ratings.user_ids)
     users = sample(np.arange(count), max(_VALIDATION_USERS, count * _MOST_RATINGS // len(ratings)), 0)
     some = ratings if len(users) == count else ratings.subset(np.isin(ratings.user, users))
     fitting, validation = validation_parts(some, Tune(users=_VALIDATION_USERS))
-    if task == "lists":
+    if likes_only:
         # A user's best rating may be in either part, so likes are told from both.
         is_like = Likes.of(some).signs(starts(some.user, count), some.value) > 0
         validation = validation.subset(is_like[np.searchsorted(_keys(some), _keys(validation))])
@@ -123,29 +127,22 @@ def _trial_counts(candidates: list[Choice], fitting: Ratings, task: Task) -> Ite
 
 
 def _searched(
-    trials: dict[int, int],
-    candidates: list[Choice],
-    parts: tuple[Ratings, Ratings],
-    task: Task,
-    threads: Threads,
-) -> tuple[Choice, str]:
+    plan: list[tuple[Choice, int]], parts: tuple[Ratings, Ratings], task: Task, threads: Threads
+) -> tuple[Choice, float]:
+    """The winner and its loss. `plan` has each candidate's number of trials."""
+
     @cache
     def fold(takes_preferences: bool) -> Fold:
         return Fold(as_preferences(parts[0]) if takes_preferences else parts[0], parts[1])
 
-    found = []
-    for at, count in progress(iterable=trials.items(), desc=f"choosing a model for {task}"):
-        if count:
-            each = candidates[at]
-            settings, loss = _tuner(each, task, count).choose(fold(each.takes_preferences), threads)
-            found.append((loss, _with(each, settings)))
-    loss, best = found[0]
-    for other_loss, other in found[1:]:
-        if other_loss < loss - _LEAST_GAIN[task] * abs(loss):
-            loss, best = other_loss, other
-    relevant = "likes" if parts[0].feedback == "explicit" else "interactions"
-    metric = f"nDCG@10 on validation {relevant}" if task == "lists" else "RMSE on validation ratings"
-    return best, f"chosen by {metric} ({abs(loss):.4f})"
+    best: tuple[Choice, float] | None = None
+    for each, trials in progress(iterable=plan, desc=f"choosing a model for {task}"):
+        if trials:
+            settings, loss = _tuner(each, task, trials).choose(fold(each.takes_preferences), threads)
+            if best is None or loss < best[1] - _LEAST_GAIN[task] * abs(best[1]):
+                best = _with(each, settings), loss
+    assert best
+    return best
 
 
 def _tuner(choice: Choice, task: Task, trials: int = 1) -> Tuner:

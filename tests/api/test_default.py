@@ -163,3 +163,10 @@ def test_answers_are_the_same_in_batches(monkeypatch):
     monkeypatch.setattr(fitted, "_CELLS_AT_ONCE", 900)
     pd.testing.assert_frame_equal(model.recommend_all(10**9, 10**9), whole[0])
     pd.testing.assert_frame_equal(pd.concat(model.similar_all(), ignore_index=True), whole[1])
+
+
+def test_aiming_at_any_rating_validates_on_any_and_leaves_predictions_alone(caplog):
+    chosen = ib.Recommender(aim="any").fit(synthetic(60, 80, 1500)).chosen
+    assert "nDCG@10 on validation ratings" in caplog.text
+    assert chosen["lists"]["aim"] == "any"
+    assert chosen["ratings"]["model"] in ("kriging", "als")
