@@ -21,7 +21,9 @@ def report_html(results: Results) -> str:
     info, shown = results.info, list(contents(results).values())
     if len(results.tables.get("popularity", ())):
         shown.append(table_content(results, "popularity", {}))
-    figures = ((content.caption, render(results, content)) for content in shown)
+    figures = (
+        (content.caption, render(results, content)) for content in shown if content.grid or content.friedman
+    )
     return environment.get_template("page.html.jinja").render(
         info=info,
         data_name=data_name(results),

@@ -1,5 +1,6 @@
 """A `vary` study's runs side by side, one metric at a time."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -134,14 +135,15 @@ def _settings(results: Results) -> list[dict[str, Any]]:
 
 
 def _sources(results: Results) -> list[str]:
+    found = []
     by_digest: dict[str, str] = {}  # a copy of a file is the same data set
-    return [
-        by_digest.setdefault(
-            run.info["data"]["digest"], str([dataset.get(key) for key in ("name", "path", "sheet")])
-        )
-        for run in results.runs
-        for dataset in [run.info["config"]["dataset"]]
-    ]
+    for listed, run in zip(results.info["vary"]["runs"], results.runs, strict=True):
+        dataset = run.info["config"]["dataset"]
+        source = [dataset.get(key) for key in ("name", "path", "sheet")]
+        if re.fullmatch(r"a \w+", dataset.get("path", "")):  # tables in memory differ only by their place
+            source += [listed["settings"].get(key) for key in DATA_KEYS]
+        found.append(by_digest.setdefault(run.info["data"]["digest"], str(source)))
+    return found
 
 
 def _shared(mappings: Iterable[Mapping[str, Any]]) -> list[tuple[str, Any]]:

@@ -23,6 +23,7 @@ from tests.result_folders import (
     tuned,
     varied,
     with_models,
+    with_tables,
 )
 
 
@@ -291,3 +292,9 @@ def test_a_damaged_folder_gets_one_clear_error(cli, tmp_path, command):
 
 def test_a_lone_measure_is_not_marked_best():
     assert not any(cell.place for each in summary_tables(made_up(["cc"])) for cell in each.cells)
+
+
+def test_a_run_that_covered_no_rating_still_has_a_page():
+    run = made_up()
+    empty = {name: run.tables[name].assign(mae=None, rmse=None) for name in ("accuracy", "popularity")}
+    assert "Coverage" in report_html(with_tables(run, **empty))

@@ -11,6 +11,7 @@ from ipss_bench.cli import app
 from ipss_bench.config.vary import combinations
 from ipss_bench.data.synthetic import synthetic
 from ipss_bench.execution.local import FoldCache
+from ipss_bench.report.study import varied_metrics
 from ipss_bench.results.compare import differences
 
 CONFIG = {
@@ -169,3 +170,8 @@ def test_a_threshold_that_clicks_cannot_reach_is_refused_before_any_run(computed
 
 def test_an_audit_says_that_it_cannot_vary():
     assert "--set vary=null" in str(CliRunner().invoke(app, ["audit", str(FILE)]).exception)
+
+
+def test_tables_in_memory_are_data_sets_of_their_own():
+    study = ib.run(CONFIG | {"vary": {"dataset": [ratings(0), ratings(1)], "split.seed": [0, 1]}})
+    assert len(varied_metrics(study)["mae"].friedman.ranks) == 2
