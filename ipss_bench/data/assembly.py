@@ -6,7 +6,7 @@ import numpy as np
 
 from ipss_bench.data.ids import look_alikes
 from ipss_bench.data.options import ReadOptions
-from ipss_bench.data.outliers import check_size, check_totals, check_values
+from ipss_bench.data.outliers import check_labelled_row, check_size, check_totals, check_values
 from ipss_bench.data.ratings import Ratings, Scale
 from ipss_bench.data.readers.raw import RawRatings
 from ipss_bench.data.readers.times import finite_times
@@ -22,6 +22,8 @@ def assemble(raw: RawRatings, options: ReadOptions, fold_size: int | None = None
     ratings = _sorted(raw, options, fold_size)
     if raw.has_summary_word:
         check_totals(ratings, raw.name)
+    if options.skip != ():
+        check_labelled_row(ratings, raw.name)
     if is_implicit:
         ratings = as_implicit(ratings, options)
     else:

@@ -122,6 +122,20 @@ def check_totals(ratings: Ratings, source: str) -> None:
                 )
 
 
+def check_labelled_row(ratings: Ratings, source: str) -> None:
+    """Stops at a total in any language: one row, with a word of its own in both id cells."""
+    users, items, value = ratings.user_ids, ratings.item_ids, ratings.value
+    if "i" in (users.dtype.kind, items.dtype.kind) or len(value) < 3:
+        return
+    both = users.intersection(items)
+    for label in both if len(both) == 1 else ():
+        row = ratings.user == users.get_loc(label)
+        if row.sum() == 1 and np.array_equal(row, ratings.item == items.get_loc(label)):
+            own, rest = value[row], value[~row]
+            if own not in rest and _equals_any(own, rest.sum(), rest.mean()):
+                raise InputError(f"{source}: {label!r} holds the ratings' total or mean. Delete its row.")
+
+
 @np.errstate(all="ignore")
 def summary_columns(grid: np.ndarray, labels: pa.Array) -> np.ndarray:
     """The mask of a matrix's columns that are computed from the others, such as each row's mean."""

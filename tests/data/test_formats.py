@@ -138,3 +138,9 @@ def test_lists_of_titles_and_of_users(saved):
 def test_lists_are_never_read_as_ratings(saved, text):
     _, (ratings,) = remedies(saved(text))
     assert rows(ratings) == LISTS
+
+
+@pytest.mark.parametrize(("head", "between"), [(": ", ", "), (": ", " "), ("\t", ","), (":\t", ";")])
+def test_lists_whose_user_is_set_apart_by_another_mark(saved, head, between):
+    ratings = ib.load(saved(f"ann{head}Up{between}Clue\nbob{head}Up\ncy{head}Up\n"), layout="lists")
+    assert rows(ratings) == [("ann", "Clue", 1), ("ann", "Up", 1), ("bob", "Up", 1), ("cy", "Up", 1)]

@@ -25,6 +25,8 @@ PLAYS = "user,item,plays\n1,10,3\n1,11,1\n1,10,4\n2,10,9\n"
         "user,item,rating\n1,10,1\n1,11,1.0\n2,10,1\n",
         "user,item,event,session_id\n1,10,view,5\n1,11,buy,5\n2,10,view,6\n",
         ",user,item\n0,1,10\n1,1,11\n2,2,10\n",
+        "src,dst\n1,10\n1,11\n2,10\n",
+        "page,visitor\n10,1\n11,1\n10,2\n",
         "user,10,11\n1,1,1\n2,1,\n",
     ],
 )
@@ -151,3 +153,15 @@ def test_published_splits(real, name, sizes, shape):
     )
     assert (ratings.feedback, ratings.scale[:2]) == ("implicit", (0, 1))
     assert ib.load(name).digest() == ratings.digest()
+
+
+@pytest.mark.parametrize(("yes", "no"), [(1, 0), (True, False), ("like", "dislike")])
+@pytest.mark.parametrize("options", [{}, {"feedback": "implicit"}])
+def test_a_row_that_says_no_is_not_taken_for_an_interaction(saved, yes, no, options):
+    _, (read, ignored) = remedies(saved(f"user,item,answer\n1,10,{yes}\n1,11,{no}\n2,10,{yes}\n"), **options)
+    assert (read.value.sum(), rows(ignored)) == (2, PAIRS)
+
+
+def test_a_repeated_header_is_no_interaction(saved):
+    with pytest.raises(ib.InputError, match="line 3 repeats the header"):
+        ib.load(saved("user,item\n1,10\nuser,item\n2,10\n"))

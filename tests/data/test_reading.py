@@ -363,8 +363,7 @@ def test_pairs_keep_order_repeats_and_ids(saved, text):
 
 
 def test_a_pairs_header_is_never_taken_for_a_pair(saved):
-    with pytest.raises(ib.InputError, match="Which is the item"):
-        read_pairs(saved("user,thing\nann,A\n"))
+    assert [ids.tolist() for ids in read_pairs(saved("user,thing\nann,A\n"))] == [["ann"], ["A"]]
 
 
 def test_limits(saved, workbook, monkeypatch):

@@ -178,8 +178,8 @@ def test_totals_are_known_wherever_they_stand(saved, at):
 
     with pytest.raises(ib.InputError, match=f"line {at + 2} is a summary"):
         ib.load(with_row("Total,Total,6"))
-    for row in "b,Total,8", "Average,y,3.5", "Sum:,2,13":
-        with pytest.raises(ib.InputError, match="totals or means"):
+    for row in "b,Total,8", "Average,y,3.5", "Sum:,2,13", "Moyenne,Moyenne,3.25":
+        with pytest.raises(ib.InputError, match="totals? or mean"):
             ib.load(with_row(row))
     assert len(ib.load(with_row("a,Mean,5"))) == 5
     lines = matrix().splitlines()

@@ -19,6 +19,7 @@ from ipss_bench.data.readers.table import Place
 from ipss_bench.errors import InputError
 
 _NO_VALUE = {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "-", "?"}
+FLAGS = dict.fromkeys(("1", "true", "yes", "like"), "1") | dict.fromkeys(("0", "false", "no", "dislike"), "0")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 # By the decimal mark: the other mark then groups thousands.
 _THOUSANDS = {
@@ -78,6 +79,8 @@ def numbers(cells: pa.Array, place: Place, options: ReadOptions) -> np.ndarray:
     if values is None or np.isinf(values).any() or _may_group_thousands(cells):
         distinct, codes = distinct_texts(cells)
         texts = ["" if plain(text) in markers else plain(text) for text in distinct.to_pylist()]
+        if set(texts) <= _NO_VALUE | FLAGS.keys():
+            texts = [FLAGS.get(text, text) for text in texts]
         ambiguous = set() if options.decimal else _ambiguous(texts)
         found = np.array(
             [math.inf if text in ambiguous else _number(text, options.decimal) for text in texts]

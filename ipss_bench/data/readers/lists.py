@@ -18,21 +18,21 @@ from ipss_bench.data.readers.text import Block, blocks
 # Numbers may be set apart by any mix of marks, as in `7: 12, 30` or `7<tab>12 30`.
 _NUMBERS = re.compile(r'[\d\s,;:|"\[\]]*')
 _AS_SPACES = str.maketrans(dict.fromkeys(',;:|"[]', " "))
+_HEAD = re.compile(r'(?m)^([^\t\n,;:|"]+)(?::[ \t]+|:$|\t)')  # as in `ann: Up, Alien`
 
 
 def lists_table(text: IO[str], name: str, options: ReadOptions) -> SourceTable:
     by_item = options.rows == "items"
 
     def batches(first_row: int, width: int, wanted: Sequence[int]) -> Iterator[Batch]:
-        separator = options.separator
+        separator, has_heads = options.separator, False
         for block in blocks(text, name, options.encoding):
             if block.first_line == 1:
                 block = _without_header(block, options)
                 if not separator and not _NUMBERS.fullmatch(block.text):
-                    separator = next(
-                        (mark for mark in ("::", *"\t;|,") if _splits_most(block.text, mark)), " "
-                    )
+                    separator, has_heads = _marks(block.text)
             lines = block.text if separator else block.text.translate(_AS_SPACES)
+            lines = _HEAD.sub(rf"\1{separator}", lines) if has_heads else lines
             rows = [row for row in split_lines(lines, separator or " ", options.quotes) if row[2]]
             cells = pa.array([cells for _, _, cells in rows], pa.list_(pa.string()))
             lists = pc.list_slice(cells, 1)
@@ -56,9 +56,14 @@ def _without_header(block: Block, options: ReadOptions) -> Block:
     return block._replace(text=first[1] + text[first.end() :] if has_header else text)
 
 
-def _splits_most(text: str, mark: str) -> bool:
+def _marks(text: str) -> tuple[str, bool]:
+    """What stands between items, and whether another mark follows the user."""
     lines = [line for line in text.split("\n", 200)[:200] if line.strip()]
-    return 2 * sum(mark in line for line in lines) >= len(lines)
+    if all(map(_HEAD.match, lines)):
+        items = _HEAD.sub("", "\n".join(lines))
+        return next((mark for mark in "\t;|," if mark in items), "\t" if "\t" in text else " "), True
+    usual = (mark for mark in ("::", *"\t;|,") if 2 * sum(mark in line for line in lines) >= len(lines))
+    return next(usual, " "), False
 
 
 def _place(name: str, line: np.ndarray, row: int) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ipss_bench.data.options import ROLES, Column, ReadOptions
-from ipss_bench.data.readers.cells import is_number, is_value
+from ipss_bench.data.readers.cells import FLAGS, is_number, is_value, plain
 from ipss_bench.data.readers.column_names import (
     are_placeholders,
     hints_at,
@@ -48,6 +48,8 @@ def long_layout(sample: Sample, options: ReadOptions, has_header: bool, wanted: 
         found = _by_name(sample, names, open_roles, spare, options)
         has_choice = len(spare) > len(found)
         is_assumed = has_row_names or has_choice and any(meaning(names[at])[1] for at in found.values())
+        if len(spare) == 2 and not asked and (rest := _other_ids(names, spare, found)):
+            found, is_assumed = found | rest, True
     else:
         spare = [at for at in spare if not names or any(names[at : at + 1])]
         found = _by_order(sample, open_roles, spare, names, "rating" in columns)
@@ -59,7 +61,9 @@ def long_layout(sample: Sample, options: ReadOptions, has_header: bool, wanted: 
     needs_values = (
         options.feedback != "implicit" or options.weights not in (None, "binary") or options.at_least
     )
-    if "rating" in open_roles and "rating" not in columns and candidates and needs_values:
+    # A row that says no, as under `clicked`, must not pass for an interaction.
+    candidates = (candidates if needs_values else []) + [at for at in others if _says_no(sample, at)]
+    if "rating" in open_roles and "rating" not in columns and candidates:
         lacking.append("rating")
     if lacking:
         advice = "Give it a header that names the columns user and item."
@@ -124,6 +128,20 @@ def _by_name(
         if found:
             columns[role] = found[0]
     return columns
+
+
+def _other_ids(names: list[str], spare: list[int], found: dict[str, int]) -> dict[str, int]:
+    """Two columns are a user and an item, unless a name says otherwise."""
+    unknown = [at for at in spare if at not in found.values()]
+    if any(meaning(names[at])[0] or hints_at("rating", names[at]) or is_count(names[at]) for at in unknown):
+        return {}
+    roles = [role for role in ("user", "item") if role not in found]
+    return dict(zip(roles, unknown, strict=True)) if len(roles) == len(unknown) else {}
+
+
+def _says_no(sample: Sample, at: int) -> bool:
+    """Whether a column holds only yes and no, in any spelling, and both."""
+    return {FLAGS.get(plain(row[at])) for row in sample.body if row[at]} == {"0", "1"}
 
 
 def _by_order(

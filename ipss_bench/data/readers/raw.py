@@ -111,6 +111,7 @@ class RawRatings:
                 check_scale(values, options, place)
             else:
                 values = np.where(_is_filled(cells[0]) | _is_filled(cells[1]), 1.0, np.nan)
+                _check_header(table, layout, cells, place)
             if (is_unrated := np.isnan(values)).any():
                 lost = np.flatnonzero(is_unrated & (_is_filled(cells[0]) | _is_filled(cells[1])))
                 first_unrated = first_unrated or (place(int(lost[0])) if len(lost) else "")
@@ -148,6 +149,14 @@ class RawRatings:
         self._extremes = {value: found[value] for value in (min(found), max(found))}
         self.values.append(values)
         limits.RATINGS.check(len(self), "The table")
+
+
+def _check_header(table: SourceTable, layout: Long, cells: list[pa.Array], place: Place) -> None:
+    """Files that were joined repeat their header, and with no rating to read it would pass for a pair."""
+    if layout.has_header and not table.layout and cells[0].type == cells[1].type == pa.string():
+        names = pa.array(next(row for row in reversed(table.head[: layout.first_row]) if any(row)))
+        if (row := pc.index(pc.and_(*(pc.is_in(ids, names) for ids in cells[:2])), True).as_py()) >= 0:
+            raise InputError(f"{place(row)} repeats the header. Delete it.")
 
 
 def check_scale(values: np.ndarray, options: ReadOptions, place: Place) -> None:
