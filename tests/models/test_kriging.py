@@ -53,7 +53,7 @@ def test_predictions_are_the_posterior_mean_under_the_stated_covariance(shape):
 def test_the_weights_gradient_matches_finite_differences(monkeypatch):
     _, weighted, held_out, _, weights = small_problem(12, 20)
     objectives = []
-    monkeypatch.setattr(prior, "minimize", lambda objective, *_, **__: objectives.append(objective))
+    monkeypatch.setattr("scipy.optimize.minimize", lambda objective, *_, **__: objectives.append(objective))
     monkeypatch.setattr(prior, "_TOLERANCE", 1e-6)
     monkeypatch.setattr(prior, "_GRADIENT_TOLERANCE", 1e-6)
     weighted.chosen(weights, held_out, (-9, 9))

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import minimize
 
 from ipss_bench.models.kriging.process import Observed, Process
 
@@ -40,6 +39,8 @@ class Prior:
         self, start: np.ndarray, validation: Observed, ends: tuple[float, float]
     ) -> tuple[np.ndarray, np.ndarray]:
         """The weights near `start` that best predict the validation ratings, and their coefficients."""
+        from scipy.optimize import minimize  # a slow import, which a saved model never needs
+
         process, count = self.process, len(validation.values)
         coefficients, adjoint = np.zeros((2, process.size), np.float32)
         best = np.inf, start, coefficients
