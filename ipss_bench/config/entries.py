@@ -13,6 +13,7 @@ from ipss_bench.config.settings import Config, OwnSettings, Ranking
 from ipss_bench.errors import InputError, nearest
 from ipss_bench.models.base import Settings, Space, Spec
 from ipss_bench.models.knn.engine import Similarity
+from ipss_bench.models.knn.settings import Predictor
 from ipss_bench.models.knn.spec import KnnSpec
 from ipss_bench.models.lookup import find_model, is_model_name
 from ipss_bench.models.spec import ModelSpec
@@ -116,6 +117,11 @@ def _entry(written: Any, group: str, folder: Path) -> Entry:
             key for key in OwnSettings.model_fields if group == "measures" and key not in model.settings()
         ]
         own = validated(OwnSettings, {key: settings.pop(key) for key in keys if key in settings})
+        misplaced = settings.keys() & Predictor.model_fields.keys() - model.settings().keys()
+        for key in sorted(misplaced) if group == "measures" else ():
+            raise InputError(
+                f"{key} is a key of `predictor`. Write predictor: {{{key}: {_text(settings[key])}}}."
+            )
         shown = name if label is None else _text(label).strip() or name
         reference = reference if isinstance(reference, str) else name
         return _given(Entry(shown, reference, model, {}, own, label is not None), settings)

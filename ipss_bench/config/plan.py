@@ -60,7 +60,8 @@ class Plan:
     def sizes(self) -> dict[str, list[Any]]:
         """Every k and every N that the run has."""
         config, ranking = self.config, self.config.ranking or Ranking()
-        ks = [*self._usual_ks(), *(k for entry in self.entries for k in entry.own.k or ranking.k)]
+        for_lists = ranking.k if config.ranking else ()
+        ks = [*self._usual_ks(), *(k for entry in self.entries for k in entry.own.k or for_lists)]
         return {"k": [*dict.fromkeys(ks)], "n": [config.tune.n] if config.tune else [*ranking.n]}
 
     def _usual_ks(self) -> list[Any]:
@@ -224,7 +225,7 @@ def _check_outputs(plan: Plan) -> None:
         if not any(gives[entry.label].values()):
             has, lacks = ("ratings", "lists") if spec.rating_variants else ("lists", "ratings")
             remedy = "Aim at a metric of " + has if plan.config.tune else "Remove `ranking: null`"
-            remedy = "Give it scores(users)" if plan.is_implicit else remedy
+            remedy = "Remove it, or give it scores(users)" if plan.is_implicit else remedy
             raise InputError(
                 f"models: {entry.label} gives only {has}, and this run judges only {lacks}. {remedy}."
             )

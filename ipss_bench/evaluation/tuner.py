@@ -63,9 +63,10 @@ class Tuner(NamedTuple):
 
 def tune_and_test(tuner: Tuner, fold: Fold, threads: Threads, keep: Collection[str] = ()) -> list[FoldResult]:
     """Chooses, refits on all the fold's training ratings, and tests once."""
-    settings, _ = tuner.choose(
-        Fold(*validation_parts(fold.train, tuner.tune, tuner.split, tuner.per_user)), threads
-    )
+    settings = tuner.start()
+    if any(len(values) > 1 for values in tuner.space().values()):
+        validation = Fold(*validation_parts(fold.train, tuner.tune, tuner.split, tuner.per_user))
+        settings, _ = tuner.choose(validation, threads)
     [result] = evaluate([tuner.trial(settings)], fold, threads, keep=keep)
     # Measures end with different k and scores, and are compared whatever those are.
     errors, lists, alike = result.errors, result.lists, [Variant()]

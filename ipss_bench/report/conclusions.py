@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Container, Iterable, Iterator
 
+from ipss_bench.metrics import LIST_METRICS
 from ipss_bench.report.comparison import (
     LEVEL,
     Comparison,
@@ -32,6 +33,7 @@ def conclusions(results: Results) -> list[str]:
         found.append(f"Of the paper's {len(claims)} claims, under this protocol: {counts}.")
     for table, fixed in sources(results).values():
         found += _outcomes(results, table, fixed)
+    found += _without_hits(results)
     if "audit" in results.tables:
         found += filter(None, map(_audit, audit_comparisons(results, "rank").values()))
     if (claims := results.tables.get("audit-claims")) is not None:
@@ -67,6 +69,17 @@ def _outcomes(results: Results, table: str, fixed: dict) -> Iterator[str]:
         spans = {key: f"{value_text(sizes[key].min())} to {value_text(sizes[key].max())}" for key in by}
         if text := " ".join([*_best_over(over), *_baseline(over, every.values())]):
             yield f"{over.name} over all settings ({setting_text(over.fixed | spans)}): {text}"
+
+
+def _without_hits(results: Results) -> Iterator[str]:
+    rows = results.ranking if len(results.ranking) else results.tuned
+    if results.info["data"].get("feedback") == "implicit" and len(rows):
+        sums = rows.filter(["measure", *LIST_METRICS]).groupby("measure", sort=False).sum().sum(axis=1)
+        if len(labels := sums.index[sums == 0]):
+            yield (
+                f"Every value is 0 for {listed(labels)}. A measure that compares ratings, as Pearson's "
+                "correlation does, is undefined where all interactions are worth the same."
+            )
 
 
 def _best(at: Comparison) -> str:

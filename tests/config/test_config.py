@@ -32,6 +32,7 @@ def plan(tmp_path, monkeypatch):
     [
         ("measure: cc", "unknown key 'measure'. Did you mean 'measures'?"),
         ("predictor: {neighbors: global}", "'predictor.neighbors'. Did you mean 'neighbours'?"),
+        ("measures: {name: cc, user_based: true}", "Write predictor: {user_based: true}."),
         ("round: 1", "unknown key 'round'. Did you mean 'predictor.round'?"),
         ("predictor: {k: 5}", "Did you mean 'k' or 'ranking.k' or 'report.k'?"),
         ("predictor: {rule: mean_centered}", "Did you mean 'mean_centred'?"),
@@ -179,3 +180,8 @@ def test_every_key_is_documented():
 
     page = (ROOT / "docs" / "config.md").read_text("utf-8")
     assert [key for key in keys(Config) if f"| `{key}` |" not in page] == []
+
+
+def test_a_run_without_lists_lacks_their_k(plan):
+    with pytest.raises(ib.InputError, match="no k of 10. Choose from 20"):
+        plan(START + "k: 20\nranking: null\nreport: {k: 10}").loaded()

@@ -91,3 +91,17 @@ def test_test_ratings_do_not_choose_the_settings_for_lists(fold):
 def test_tuning_avoids_a_plainly_bad_setting(fold):
     space = {"rule": "weighted_mean", "damping": [1000, 0, 2000]}
     assert json.loads(tuned(fold, space=space, budget=40).settings[0])["damping"] == 0
+
+
+def test_a_model_with_nothing_to_choose_is_fitted_once():
+    fits = []
+
+    class Constant:
+        def fit(self, train):
+            fits.append(train.matrix.nnz)
+
+        def predict(self, users, items):
+            return np.full(len(users), 3.0)
+
+    results = ib.run({"dataset": "synthetic", "split": "holdout", "models": [Constant], "tune": {}})
+    assert fits == [0.8 * results.info["data"]["ratings"]]

@@ -3,8 +3,9 @@ import re
 import numpy as np
 import pytest
 
+from ipss_bench.metrics import LIST_METRICS
 from ipss_bench.report.conclusions import conclusions
-from tests.result_folders import audit, made_up, table, tuned, with_tables
+from tests.result_folders import audit, implicit, made_up, table, tuned, with_tables
 
 
 def with_rmse(curves, ks, bias=1.0):
@@ -120,3 +121,11 @@ def test_each_of_the_measures_that_tie_for_first_has_its_own_fate():
         "As configured a is first, and under all of them. As configured b is first, but not under round: 1. "
         "As configured c is first, but not under negatives: keep."
     )
+
+
+def test_a_measure_with_no_lists_on_clicks_is_explained():
+    run = implicit()
+    assert "undefined" not in " ".join(conclusions(run))
+    ranking, label = run.ranking.copy(), run.info["labels"][0]
+    ranking.loc[ranking["measure"] == label, ranking.columns.intersection(LIST_METRICS)] = 0
+    assert conclusions(with_tables(run, ranking=ranking))[-1].startswith(f"Every value is 0 for {label}.")
