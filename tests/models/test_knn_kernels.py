@@ -60,9 +60,11 @@ def test_a_model_gives_identical_lists_and_scores_on_every_route(monkeypatch, se
         np.testing.assert_array_equal(other, found[0])
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(16))
 def test_one_pass_gives_each_k_and_score_its_own_answer(monkeypatch, seed):
     spec, candidates, n = drawn(seed)
+    if seed % 2:  # where sums are exact, one k goes on from the last
+        spec = spec.changed({"user_based": False, "neighbours": "global", "negatives": "drop"})
     train, spec = candidates.training, spec.changed({"k": [2, 7, 30], "score": RANKING["score"]})
     pairs = Pairs(train, *np.divmod(np.arange(0, train.user_count * train.item_count, 37), train.item_count))
     models = [spec.changed(variant._asdict()).fit(train, Threads(1)) for variant in spec.list_variants]

@@ -1,5 +1,7 @@
 """Item-based lists on dense similarities: every user scores every tile, 64 candidates at a time."""
 
+from itertools import chain
+
 import numpy as np
 
 from ipss_bench.jit import simd as v
@@ -27,7 +29,7 @@ def rank_densely(tiles: Tiles, top: TopLists, threads: Threads) -> None:
             np.empty(size, np.uint32),
             np.empty(size),
         )
-        for wanted in ranker.sums:
+        for wanted in chain(*ranker.sums):
             _rank(
                 part.start,
                 part.stop,
@@ -41,7 +43,8 @@ def rank_densely(tiles: Tiles, top: TopLists, threads: Threads) -> None:
             )
 
     threads.spread(
-        rank, (top.rating_counts * float(_RATING_COST) + _USER_COST) * len(tiles.targets) * len(ranker.sums)
+        rank,
+        (top.rating_counts * float(_RATING_COST) + _USER_COST) * len(tiles.targets) * ranker.variant_count,
     )
 
 

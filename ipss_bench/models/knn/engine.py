@@ -41,9 +41,8 @@ class Similarity(NamedTuple):
         known = [*self.measure.params, *Adjustment.model_fields]
         for name, value in settings.items():
             if name not in known:
-                raise InputError(
-                    f"unknown parameter '{name}'. {nearest(name, known)} It takes {', '.join(known)}."
-                )
+                advice = f"{nearest(name, known, listing=False)} It takes {', '.join(known)}."
+                raise InputError(f"unknown parameter '{name}'. {advice.lstrip()}")
             if name in self.measure.params:
                 self.measure.check(name, value)
         own = {name: value for name, value in settings.items() if name in self.measure.params}

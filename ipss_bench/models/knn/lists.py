@@ -67,9 +67,11 @@ class Ranker:
             sums.append((value, first["weighted_sum"], first["prediction"] if departures is value else None))
         if departures is not None and not (departures is value and "weighted_sum" in first):
             sums.append((departures, None, first["prediction"]))
-        self.sums = [
-            Sum(k_size(k), amounts, *(-1 if variant is None else variant + place for variant in variants))
-            for place, k in enumerate(ks)
+        self.sums = [  # by amounts, then by k
+            [
+                Sum(k_size(k), amounts, *(-1 if variant is None else variant + place for variant in variants))
+                for place, k in enumerate(ks)
+            ]
             for amounts, *variants in sums
         ]
 
@@ -157,17 +159,14 @@ class Tally(NamedTuple):
     reached: np.ndarray  # the items whose sums are in use
     scores: np.ndarray  # by place in `reached`
     weights: np.ndarray
+    entrants: np.ndarray
 
     @classmethod
     def blank(cls, size: int) -> "Tally":
         sums = np.zeros(size, [("total", "f8"), ("weights", "f8")])
-        return cls(
-            sums,
-            np.zeros(size, np.uint32),
-            np.empty(size + 1, np.uint32),
-            np.empty(size, np.float32),
-            np.empty(size, np.float32),
-        )
+        counts, reached, entrants = np.zeros((3, size + 1), np.uint32)
+        scores, weights = np.empty((2, size), np.float32)
+        return cls(sums, counts, reached, scores, weights, entrants)
 
 
 @helper
@@ -182,13 +181,22 @@ def add(tally: Tally, count: Any, item: Any, similarity: float, amount: float) -
 
 @helper
 def offer_reached(
-    best: Best, row: Any, profiles: Profiles, wanted: Sum, rule: Rule, tally: Tally, count: Any
+    best: Best,
+    row: Any,
+    profiles: Profiles,
+    wanted: Sum,
+    rule: Rule,
+    tally: Tally,
+    count: Any,
+    step: int,
+    clears: bool,
 ) -> None:
-    """Offers the best of the `count` items reached, and clears their sums."""
-    sums, _, reached, scores, weights = tally
+    """Offers the best of the `count` items reached, to the variants `step` after those of `wanted`."""
+    sums, _, reached, scores, weights, entrants = tally
     user, sign = profiles.users[row], -1.0 if profiles.restricted else 1.0
-    for at in range(profiles.mask_start[user], profiles.mask_start[user + 1]):
-        sums[profiles.mask_item[at]]["weights"] *= -1  # the sign tells the mask's items from the others
+    masked = profiles.mask_item[profiles.mask_start[user] : profiles.mask_start[user + 1]]
+    for item in masked:
+        sums[item]["weights"] *= -1  # the sign tells the mask's items from the others
     for variant in wanted.plain, wanted.prediction:
         if variant < 0:
             continue
@@ -198,12 +206,18 @@ def offer_reached(
             score, weight = own["total"], own["weights"] * sign
             if predicts:
                 score = predicted(rule, user, reached[slot], score, weight)
-            if predicts or wanted.prediction < 0:
+            if clears and (predicts or wanted.prediction < 0):
                 own["total"] = own["weights"] = 0
             scores[slot], weights[slot] = score if weight > 0 else np.nan, weight
         floor = max(
-            raised_floor(scores[:count], best.n, np.float32(-np.inf))[0], worst_score(best, row, variant)
+            raised_floor(scores[:count], best.n, np.float32(-np.inf))[0],
+            worst_score(best, row, variant + step),
         )
+        entered = np.uint64(0)
         for slot in range(count):
-            if scores[slot] >= floor:
-                offer(best, row, variant, reached[slot], scores[slot], weights[slot])
+            entrants[entered] = slot
+            entered += np.uint64(scores[slot] >= floor)
+        for slot in entrants[:entered]:
+            offer(best, row, variant + step, reached[slot], scores[slot], weights[slot])
+    for item in masked:
+        sums[item]["weights"] *= -1

@@ -1,5 +1,7 @@
 """User-based lists: a user's neighbours, strongest first, add their ratings to the items that they rated."""
 
+from itertools import chain
+
 import numpy as np
 
 from ipss_bench.jit.kernels import kernel
@@ -17,7 +19,7 @@ def rank_for_users(neighbours: Neighbours, top: TopLists, rater_counts: np.ndarr
     is_wanted = users[rows] == neighbours.items
     neighbours, rows = neighbours.part(is_wanted), rows[is_wanted]
     ratings_each = len(top.profiles.item) / len(top.profiles.start) + 10
-    for wanted in top.ranker.sums:
+    for wanted in chain(*top.ranker.sums):
         lists = neighbours.cut(wanted.k) if is_global else neighbours
         given = top.profiles, wanted, top.ranker.rule, np.minimum(rater_counts, wanted.k).sum(), top.best
 
@@ -56,4 +58,4 @@ def _rank(
                 break
         for slot in range(count):
             used[tally.reached[slot]] = 0
-        offer_reached(best, rows[at], profiles, wanted, rule, tally, count)
+        offer_reached(best, rows[at], profiles, wanted, rule, tally, count, 0, True)
