@@ -22,7 +22,8 @@ def print_summary(results: Results) -> None:
     console, tables = Console(width=None if sys.stdout.isatty() else _LOG_WIDTH), summary_tables(results)
     console.print(_text(f"{results.info['name']} on {data_name(results)}", "bold"), end="\n\n")
     for table in tables:
-        console.print(_text(table.title, "bold"), _render(table), _text(table.note + "\n" * bool(table.note)))
+        console.print(_text(table.title, "bold"), _render(table))
+        console.print(_text(table.note, "dim"), end="\n\n" if table.note else "\n")
     cells = [cell for table in tables for cell in table.cells]
     key = {
         "* best": any(cell.place == 1 for cell in cells),

@@ -54,8 +54,9 @@ def _checked(
         plan, split = each.plan.loaded()
         claims = claims_for(plan)
         info = run_info(replace(plan, overrides=overrides), split, "run")  # with the whole study's command
+        info["paper"] = claims and claims.paper
         if folder:
-            check_folder(folder / each.folder, plan.file, force, info | {"paper": claims and claims.paper})
+            check_folder(folder / each.folder, plan.file, force, info)
         check_before_work(plan, split, replace(executor, fresh=False))
     return info
 
@@ -65,6 +66,7 @@ def _study_info(combinations: Sequence[Combination], infos: Sequence[dict[str, A
     runs = [{"folder": each.folder, "settings": each.settings} for each in combinations]
     return infos[0] | {
         "vary": {"keys": list(combinations[0].settings), "runs": runs},
+        "paper": next((info["paper"] | {"protocol": None} for info in infos if info["paper"]), None),
         "labels": list(dict.fromkeys(label for info in infos for label in info["labels"])),
         "data": {
             "name": ", ".join(dict.fromkeys(info["data"]["name"] for info in infos)),

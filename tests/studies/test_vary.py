@@ -175,3 +175,11 @@ def test_an_audit_says_that_it_cannot_vary():
 def test_tables_in_memory_are_data_sets_of_their_own():
     study = ib.run(CONFIG | {"vary": {"dataset": [ratings(0), ratings(1)], "split.seed": [0, 1]}})
     assert len(varied_metrics(study)["mae"].friedman.ranks) == 2
+
+
+def test_claims_are_judged_in_every_run_and_reported_for_the_study():
+    claim = {"measure": "cc", "metric": "mae", "k": 10, "value": 9}
+    Path("claims.yaml").write_text(yaml.safe_dump({"paper": {"title": "Nine"}, "claims": [claim]}))
+    study = ib.run(CONFIG | {"claims": "claims.yaml", "vary": {"dataset": ["a.csv", "configs/b.csv"]}})
+    assert [run.tables["claims"]["verdict"].item() for run in study.runs] == ["contradicted"] * 2
+    assert study.info["paper"]["title"] == "Nine"

@@ -12,7 +12,7 @@ from ipss_bench.results.schema import DIGITS
 
 def paper_text(results: Results) -> str:
     """The title and citation of the paper whose claims were checked."""
-    paper: dict = next(filter(None, (run.info.get("paper") for run in results.runs or [results])), {})
+    paper = results.info.get("paper") or {}
     return " ".join(f"{paper[key].rstrip('.')}." for key in ("title", "citation") if paper.get(key))
 
 
