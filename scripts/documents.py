@@ -128,10 +128,10 @@ def _levels(name: str) -> str:
 def _ties() -> str:
     published = Results.read(RECORD / "citeulike").tables["claims"].set_index("id")["paper"]
     audit = Results.read(RECORD / "citeulike-audit").tables["audit"]
-    rows = audit[audit["choice"].isin([AS_CONFIGURED, "predictor.ties"])].fillna({"value": "shuffle"})
+    rows = audit[audit["choice"].isin([AS_CONFIGURED, "predictor.ties"])].fillna({"value": "id"})
     orders = rows.pivot(index="measure", columns="value", values="result")[["id", "shuffle", "reverse_id"]]
     table = pd.concat([published, orders], axis=1)[lambda table: table["id"] != table["reverse_id"]]
-    header = ["", "published", "lower id first", "shuffled", "higher id first"]
+    header = ["", "published", "lower id first (ours)", "shuffled", "higher id first"]
     return _markdown(header, ([label, *(_number(it, 4) for it in row)] for label, row in table.iterrows()))
 
 

@@ -15,10 +15,6 @@ measures:
 models:
   - {name: ease, l2: 9.94e6}
 against: item-cosine
-predictor:
-  neighbours: global   # each target's k strongest
-  # Their code leaves ties to NumPy's argpartition, which follows no rule. Item ids here are not random,
-  # so a shuffle stands in for that better than our default of the lower id. We chose it after trying the default.
-  ties: shuffle
+predictor: {neighbours: global}   # each target's k strongest
 ranking: {n: 50, score: weighted_sum, metrics: recall, recall: per_user}
 claims: citeulike-claims.yaml
