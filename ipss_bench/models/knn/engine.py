@@ -1,7 +1,7 @@
 """One pass over a similarity's rows, which feeds every prediction and list that is wanted from it."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from ipss_bench.data.training import Training
 from ipss_bench.errors import InputError, nearest
 from ipss_bench.models.knn.dense import rank_densely
 from ipss_bench.models.knn.lists import Ranker, TopLists
-from ipss_bench.models.knn.neighbours import Neighbours, sort_rows
+from ipss_bench.models.knn.neighbours import Neighbours, blank_keys, sort_rows, store_rows
 from ipss_bench.models.knn.predictions import Predictions
 from ipss_bench.models.knn.rules import Rule, make_rule
 from ipss_bench.models.knn.settings import UNLIMITED, Adjustment, K, Ordering, Score, Scoring
@@ -133,24 +133,24 @@ class Engine:
     def collect(self, depths: Depths, rows: np.ndarray | None = None) -> dict[Ordering, Neighbours]:
         """A row for every item, which is empty unless it is among `rows` (by default, all are)."""
         size = self.side.item_count
-        items, is_wanted = np.arange(size, dtype=np.uint32), np.zeros(size, bool)
+        is_wanted = np.zeros(size, bool)
         is_wanted[slice(None) if rows is None else rows] = True
         found = {
-            ordering: Neighbours.blank(items, self.sizes(depth) * is_wanted)
-            for ordering, depth in depths.items()
+            ordering: Neighbours.blank(self.sizes(depth) * is_wanted) for ordering, depth in depths.items()
         }
 
-        def add(block: Block) -> None:
+        def add(whole: Block, part: slice = slice(None)) -> None:
+            block = whole.part(part)
             block = block._replace(lengths=block.lengths * is_wanted[block.items])
+            keys = blank_keys(block)
             for ordering, lists in found.items():
-                sort_rows(block, ordering, depths[ordering], size, into := lists.part(block.items))
-                lists.lengths[block.items] = into.lengths
+                store_rows(block.items, keys, sort_rows(block, ordering, depths[ordering], size, keys), lists)
 
         if self._kept is None and size**2 > MIRROR_ENTRIES:
             self._source.map(add, rows)
         else:
             for block in self._blocks(rows):
-                self._spread(lambda part, _: add(part), block)
+                self._threads.spread(partial(add, block), block.lengths * _SORT_COST)
         return found
 
     def batches(self, depths: Depths, rows: np.ndarray) -> Iterator[tuple[Ordering, Neighbours]]:
@@ -173,12 +173,13 @@ class Engine:
             )
 
     def _sorted(self, block: Block, ordering: Ordering, depth: int) -> Neighbours:
-        lists, size = Neighbours.blank(block.items, np.minimum(block.lengths, depth)), self.side.item_count
-        self._spread(lambda part, rows: sort_rows(part, ordering, depth, size, lists.part(rows)), block)
-        return lists
+        keys, lengths = blank_keys(block), np.empty_like(block.lengths)
 
-    def _spread(self, sort: Callable[[Block, slice], None], block: Block) -> None:
-        self._threads.spread(lambda rows: sort(block.part(rows), rows), block.lengths * _SORT_COST)
+        def sort(rows: slice) -> None:
+            lengths[rows] = sort_rows(block.part(rows), ordering, depth, self.side.item_count, keys[rows])
+
+        self._threads.spread(sort, block.lengths * _SORT_COST)
+        return Neighbours(block.items, np.arange(len(keys)) * keys.shape[1], lengths, keys.ravel())
 
     def _blocks(self, rows: np.ndarray | None) -> Iterable[Block]:
         return self._source.blocks(rows) if self._kept is None else self._kept

@@ -210,7 +210,7 @@ def offer_reached(
                 own["total"] = own["weights"] = 0
             scores[slot], weights[slot] = score if weight > 0 else np.nan, weight
         floor = max(
-            raised_floor(scores[:count], best.n, np.float32(-np.inf))[0],
+            raised_floor(scores[:count], best.n, np.float32(-np.inf)),
             worst_score(best, row, variant + step),
         )
         entered = np.uint64(0)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ipss_bench.data.training import spans
 from ipss_bench.jit.kernels import helper, kernel
-from ipss_bench.models.keys import ITEM_BITS, ITEM_MASK, PADDING, falling, item_of, keys_of, values_of
+from ipss_bench.models.keys import ITEM_BITS, ITEM_MASK, PADDING, falling, keys_of, values_of
 from ipss_bench.models.knn.settings import UNLIMITED, Adjustment, Ordering
 from ipss_bench.similarity.sources import Block
 from ipss_bench.util.random import shuffled
@@ -28,8 +28,9 @@ class Neighbours(NamedTuple):
     keys: np.ndarray
 
     @classmethod
-    def blank(cls, items: np.ndarray, room: np.ndarray) -> "Neighbours":
-        """Empty lists, with `room` for so many neighbours each."""
+    def blank(cls, room: np.ndarray) -> "Neighbours":
+        """An empty list for every item, with `room` for so many neighbours."""
+        items = np.arange(len(room), dtype=np.uint32)
         return cls(
             items, np.cumsum(room) - room, np.zeros(len(items), np.int64), np.empty(room.sum(), np.uint64)
         )
@@ -78,23 +79,28 @@ def tie_order(count: int, ties: str | int) -> tuple[np.ndarray, np.ndarray]:
     return order.astype(np.uint32), np.argsort(order).astype(np.uint32)
 
 
-def sort_rows(block: Block, ordering: Ordering, depth: int, item_count: int, into: Neighbours) -> None:
-    """Writes the first `depth` neighbours of each row into the same row of `into`, and sorts few others."""
+def sort_rows(block: Block, ordering: Ordering, depth: int, item_count: int, keys: np.ndarray) -> np.ndarray:
+    """Writes each row's first `depth` neighbours into `keys`, and sorts few others. Returns their numbers.
+
+    `keys` needs a column more than the block's longest row.
+    """
     by_ties, tie_place = tie_order(item_count, ordering.ties)
-    values, sizes = _adjusted(block, ordering.adjustment), block.lengths
-    floors, lengths = (
-        np.full(len(sizes), -np.inf if ordering.keep_negatives else _LEAST, np.float32),
-        sizes.copy(),
-    )
-    if sizes.max(initial=0) > 2 * depth:
-        _raise_floors(values, depth, floors, lengths)
-    keys = np.empty((len(sizes), lengths.max(initial=0) + 1), np.uint64)
-    _make_keys(block.columns, values, sizes, floors, tie_place, keys, lengths)
+    values, lengths = _adjusted(block, ordering.adjustment), np.empty_like(block.lengths)
+    floors = np.full(len(keys), -np.inf if ordering.keep_negatives else _LEAST, np.float32)
+    if block.lengths.max(initial=0) > 2 * depth:
+        _raise_floors(values, block.lengths, depth, floors)
+    _make_keys(block.columns, values, block.lengths, floors, tie_place, keys, lengths)
     firsts = np.arange(0, len(keys), _ROWS_SORTED_TOGETHER)
-    for first, longest in zip(firsts, np.maximum.reduceat(lengths, firsts), strict=True):
-        keys[first : first + _ROWS_SORTED_TOGETHER, :longest].sort(axis=1)
-    np.minimum(lengths, depth, out=into.lengths)
-    _store(keys, by_ties, into)
+    for first, longest in zip(firsts.tolist(), np.maximum.reduceat(lengths, firsts).tolist(), strict=True):
+        group = keys[first : first + _ROWS_SORTED_TOGETHER, :longest]
+        group.sort(axis=1)
+        if ordering.ties != "id":
+            group[:] = group & ~ITEM_MASK | by_ties.take((group & ITEM_MASK).view(np.int64), mode="clip")
+    return np.minimum(lengths, depth)
+
+
+def blank_keys(block: Block) -> np.ndarray:
+    return np.empty((len(block.items), block.lengths.max(initial=0) + 1), np.uint64)
 
 
 def _adjusted(block: Block, adjustment: Adjustment) -> np.ndarray:
@@ -130,10 +136,10 @@ def _adjust(
 
 
 @helper
-def raised_floor(values: np.ndarray, wanted: int, floor: Any) -> tuple[Any, Any]:
+def raised_floor(values: np.ndarray, wanted: int, floor: Any) -> Any:
     """A positive float32 that `wanted` of the values reach, and not many more, or else `floor`.
 
-    It comes with a bound on how many reach it. Bisection is quick because counting vectorises.
+    Bisection is quick because counting vectorises.
     """
     low, high, most = 0, _INFINITY_BITS, len(values)  # positive floats have the order of their bits
     while most > wanted + wanted // 4 + 8 and high - low > 1:
@@ -145,13 +151,13 @@ def raised_floor(values: np.ndarray, wanted: int, floor: Any) -> tuple[Any, Any]
             low, floor, most = middle, trial, int(count)
         else:
             high = middle
-    return floor, most
+    return floor
 
 
 @kernel
-def _raise_floors(values: np.ndarray, depth: int, floors: np.ndarray, sizes: np.ndarray) -> None:
+def _raise_floors(values: np.ndarray, sizes: np.ndarray, depth: int, floors: np.ndarray) -> None:
     for row in range(len(sizes)):
-        floors[row], sizes[row] = raised_floor(values[row][: sizes[row]], depth, floors[row])
+        floors[row] = raised_floor(values[row][: sizes[row]], depth, floors[row])
 
 
 @kernel
@@ -164,22 +170,26 @@ def _make_keys(
     keys: np.ndarray,
     lengths: np.ndarray,
 ) -> None:
-    for row in range(len(sizes)):
-        length, column_row, floor = np.uint64(0), row if len(columns) > 1 else 0, floors[row]
-        for slot in range(np.uint64(sizes[row])):
-            keys[row, length] = slot
-            length += np.uint64((values[row, slot] >= floor) & (values[row, slot] != 0))
-        for at in range(length):
-            slot = keys[row, at]
-            keys[row, at] = falling(values[row, slot]) << ITEM_BITS | tie_place[columns[column_row, slot]]
-        lengths[row] = length
-        for slot in range(length, np.uint64(keys.shape[1])):
-            keys[row, slot] = PADDING
+    for first in range(0, len(sizes), _ROWS_SORTED_TOGETHER):
+        last, longest = min(first + _ROWS_SORTED_TOGETHER, len(sizes)), np.uint64(0)
+        for row in range(first, last):
+            length, column_row, floor = np.uint64(0), row if len(columns) > 1 else 0, floors[row]
+            for slot in range(np.uint64(sizes[row])):
+                keys[row, length] = slot
+                length += np.uint64((values[row, slot] >= floor) & (values[row, slot] != 0))
+            for at in range(length):
+                slot = keys[row, at]
+                keys[row, at] = falling(values[row, slot]) << ITEM_BITS | tie_place[columns[column_row, slot]]
+            lengths[row], longest = length, max(longest, length)
+        for row in range(first, last):
+            for slot in range(np.uint64(lengths[row]), longest):
+                keys[row, slot] = PADDING
 
 
 @kernel
-def _store(keys: np.ndarray, by_ties: np.ndarray, into: Neighbours) -> None:
-    for row in range(len(keys)):
-        first = np.uint64(into.start[row])
-        for rank in range(np.uint64(into.lengths[row])):
-            into.keys[first + rank] = keys[row, rank] & ~ITEM_MASK | by_ties[item_of(keys[row, rank])]
+def store_rows(items: np.ndarray, keys: np.ndarray, lengths: np.ndarray, into: Neighbours) -> None:
+    """Copies sorted rows into lists that have a row for every item."""
+    for row in range(len(items)):
+        first, into.lengths[items[row]] = np.uint64(into.start[items[row]]), lengths[row]
+        for rank in range(np.uint64(lengths[row])):
+            into.keys[first + rank] = keys[row, rank]
