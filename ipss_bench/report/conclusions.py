@@ -243,6 +243,6 @@ def _audit(ranks: Comparison) -> str:
         f"As configured {listed(labels)} {'is' if len(labels) == 1 else 'are'} first, {fate}."
         for fate, labels in fates.items()
     ]
-    return f"{ranks.name}: {moving} of {len(others)} variants move a rank. {' '.join(sentences)}" * bool(
-        fates
-    )
+    if not fates or first.count() < 2:
+        return ""
+    return f"{ranks.name}: {moving} of {len(others)} variants move a rank. {' '.join(sentences)}"

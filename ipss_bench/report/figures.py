@@ -37,7 +37,8 @@ def plot(
         try:
             content = metric_content(results, metric.lower(), score, by, ranks)
         except InputError:
-            raise InputError(f"Too few of these measures have {metric} for that figure.") from None
+            problem = "Ranks need two measures that have" if ranks else "None of these measures has"
+            raise InputError(f"{problem} {metric}. Name others.") from None
     figure = render(results, content, title, width)
     figure.set_layout_engine("constrained")
     return figure

@@ -89,5 +89,5 @@ def test_the_command_writes_the_metrics_files(cli, tmp_path):
 
 
 def test_measures_that_lack_the_metric_are_the_fault():
-    with pytest.raises(InputError, match="Too few of these measures have ndcg"):
+    with pytest.raises(InputError, match="None of these measures has ndcg"):
         with_models().plot("ndcg", measures=["svd"])

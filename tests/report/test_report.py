@@ -298,3 +298,8 @@ def test_a_run_that_covered_no_rating_still_has_a_page():
     run = made_up()
     empty = {name: run.tables[name].assign(mae=None, rmse=None) for name in ("accuracy", "popularity")}
     assert "Coverage" in report_html(with_tables(run, **empty))
+
+
+def test_a_cold_starts_tables_of_lists_name_their_length():
+    titles = [each.title for each in summary_tables(cold_start())]
+    assert {(title.split()[0], "N = 10" in title) for title in titles} == {("RMSE", False), ("Recall", True)}

@@ -1,5 +1,6 @@
 """Takes the ratings out of a table, as they stand in it: unsorted, and with any repeats."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal
@@ -151,7 +152,7 @@ class RawRatings:
         limits.RATINGS.check(len(self), "The table")
 
 
-def _check_header(table: SourceTable, layout: Long, cells: list[pa.Array], place: Place) -> None:
+def _check_header(table: SourceTable, layout: Long, cells: Sequence[pa.Array], place: Place) -> None:
     """Files that were joined repeat their header, and with no rating to read it would pass for a pair."""
     if layout.has_header and not table.layout and cells[0].type == cells[1].type == pa.string():
         names = pa.array(next(row for row in reversed(table.head[: layout.first_row]) if any(row)))

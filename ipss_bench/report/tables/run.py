@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import pandas as pd
 
+from ipss_bench.metrics import LIST_METRICS
 from ipss_bench.report.comparison import (
     COVERAGE,
     Comparison,
@@ -80,7 +82,8 @@ def _cold_start(results: Results, is_summary: bool) -> Iterator[Table]:
         found = compare(results, "cold-start", "kept", side=side)
         for metric, each in found.items():
             if (metric in leading(results, found)) == is_summary:
-                yield _by_setting(f"new-{side}s", each)
+                length = {"n": results.info["headline"]["n"]} if metric in LIST_METRICS else {}
+                yield _by_setting(f"new-{side}s", replace(each, fixed=each.fixed | length))
 
 
 def setting_tables(results: Results, by: str) -> Iterator[Table]:
