@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ipss_bench.similarity.measure import Measure
     from ipss_bench.studies.run import run
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BenchError",
     "InputError",

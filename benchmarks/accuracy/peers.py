@@ -64,13 +64,18 @@ class Myfm:
 class IrspackEase:
     reg: float = 400
     at_least: float = 0  # lower ratings are left out of its input
+    binary: bool = True  # if not, it is given the ratings' values
 
-    search = {"reg": (25, 50, 100, 200, 300, 400, 600, 800, 1200, 1600, 3200)}
+    search = {"binary": (True, False), "reg": (25, 50, 100, 200, 300, 400, 600, 800, 1200, 1600, 3200)}
 
     def fit(self, train: Training) -> None:
         from irspack import DenseSLIMRecommender
 
-        self._model = DenseSLIMRecommender(_clicks(train, self.at_least or -np.inf), self.reg).learn()
+        matrix = _clicks(train, self.at_least or -np.inf)
+        if not self.binary:
+            matrix = matrix.multiply(train.matrix).astype(np.float32).tocsr()
+            matrix /= np.sqrt(np.mean(matrix.data**2))  # so that one grid of penalties suits both inputs
+        self._model = DenseSLIMRecommender(matrix, self.reg).learn()
 
     def scores(self, users: np.ndarray) -> np.ndarray:
         return self._model.get_score(users)

@@ -67,7 +67,7 @@ def _likes(dataset: str) -> Config:
     return {
         "relevant": 4,
         "models": [ease, _entry("Recommender()", DefaultLists)],
-        "tune": {"aim": "ndcg", "budget": 20},
+        "tune": {"aim": "ndcg", "budget": 30},
     }
 
 

@@ -21,7 +21,7 @@ class ItemRegression(Linear):
     l2: Penalty | None = None
 
     alternative = "Use graph_filter, which needs no items × items array."
-    search: ClassVar[dict[str, tuple]] = {"l2": (30, 100, 200, None, 400, 800, 1600, 5000)}
+    search: ClassVar[dict[str, tuple]] = {"l2": (30, 100, 200, None, 400, 800, 1600, 5000, 15000)}
     _axes = {"weights": ("items", "items")}
 
     @staticmethod
