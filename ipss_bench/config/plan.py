@@ -141,6 +141,10 @@ class Plan:
             return splits.published(ratings)
         return splits.kfold(ratings, split.folds, split.seed)
 
+    def input_files(self) -> list[Path]:
+        sources = self.config.dataset.path, self.config.split.test
+        return [Path(self.located(source)).expanduser() for source in sources if is_file_name(source)]
+
     def resolved(self) -> dict[str, Any]:
         """The config with every default filled in, as plain data."""
         dataset, split = self.config.dataset, self.config.split.used_keys()

@@ -140,12 +140,14 @@ def significance(
 
 def _matches(own: list[Key], reference: list[Key]) -> Iterator[tuple[Key, int, int]]:
     """A row's key, and each side's position. Where the reference lacks a k or a score, its nearest serves."""
-    alike = defaultdict(list)
+    alike, same = defaultdict(list), {key: at for at, key in enumerate(reference)}
     for at, key in enumerate(reference):
         alike[key.metric, key.n].append(at)
     for mine, key in enumerate(own):
         others = alike[key.metric, key.n]
-        if key.k is None:
+        if key in same:
+            yield key, mine, same[key]
+        elif key.k is None:
             yield from ((reference[at], mine, at) for at in others)
         elif others:
             distances = [

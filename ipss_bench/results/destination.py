@@ -98,6 +98,14 @@ def claimed(
         yield destination
 
 
+def refuse_own_files(folder: Path, inputs: Iterable[Path]) -> None:
+    """A run deletes the files of the run before it, so it must not read one, such as a fold."""
+    recorded = read_info(folder)["files"] if (folder / INFO_FILE).is_file() else ()
+    for path in inputs:
+        if _path_from(folder, path) in recorded:
+            raise InputError(f"{path} is a result that this run would delete. Give --out another folder.")
+
+
 def add_files(folder: Path, make_files: Callable[[Results], Mapping[str, Content]]) -> list[str]:
     """Adds what is made from a folder's results, such as a report, to the folder. Returns the names."""
     read_info(folder)  # before anything is made in a folder that may not be ours

@@ -18,7 +18,7 @@ from ipss_bench.errors import InputError
 from ipss_bench.execution.executor import Executor
 from ipss_bench.execution.tasks import TaskStore, identity
 from ipss_bench.report.background import Draw, draw_here
-from ipss_bench.results.destination import claimed
+from ipss_bench.results.destination import claimed, refuse_own_files
 from ipss_bench.results.folder import Results
 from ipss_bench.results.record import FORMAT_VERSION
 from ipss_bench.similarity.compiler import compile_afresh
@@ -46,6 +46,8 @@ def run_study(
 ) -> Results:
     folder, (plan, split) = None if out is None else Path(out), plan.loaded()
     claims = claims_for(plan)
+    if folder:
+        refuse_own_files(folder, plan.input_files())
     info = run_info(plan, split, command) | {"paper": claims.paper if claims else None}
     with claimed(folder, plan.file, force, info, command) if folder else nullcontext() as destination:
         check_before_work(plan, split, executor)

@@ -139,3 +139,14 @@ def test_given_files_that_spell_ids_differently(caplog):
 def test_a_pair_in_both_given_files_is_a_leak():
     with pytest.raises(ib.InputError, match="user 1 with item A.*remove"):
         load_given(frame((1, "A", 3), (2, "A", 3)), frame(("1", "A", 4)))
+
+
+@pytest.mark.parametrize("factor", [10**3, 10**6, 10**9])
+def test_times_in_two_units_stop(factor):
+    table = pd.DataFrame({"user": [1, 1, 2], "item": [1, 2, 1], "rating": [3, 4, 5]})
+    times = np.array([1_700_000_000, 1_600_000_000, 1_650_000_000])
+    assert ib.load(table.assign(time=times * factor)).time.argsort().tolist() == [1, 2, 0]
+    mixed = table.assign(time=times * [1, factor, 1])
+    with pytest.raises(ib.InputError, match="two units"):
+        ib.load(mixed)
+    assert ib.load(mixed, columns={"time": None}).time is None

@@ -38,6 +38,13 @@ def test_folds_are_the_ratings_and_run_again_to_the_same_numbers(results):
     assert ib.run(CONFIG | given).accuracy.mae.tolist() == results.accuracy.query("fold == 2").mae.tolist()
 
 
+def test_a_run_never_deletes_the_export_that_it_reads(results):
+    train = results.folder / "folds/1-train.csv"
+    with pytest.raises(ib.InputError, match="1-train.csv is a result that this run would delete"):
+        ib.run({"dataset": train, "measures": "cc"}, results.folder, force=True)
+    assert train.is_file()
+
+
 def test_predictions_give_the_errors(results):
     table = read(results, "predictions.csv")
     assert [*table] == ["measure", "fold", "k", "user", "item", "rating", "prediction"]

@@ -17,6 +17,7 @@ from ipss_bench.util.log import note
 
 _GROUPED = re.compile(r"\d{1,3}([,. ']\d{3}){2,}")  # a Unix time as a spreadsheet shows it
 _YEAR_LAST = re.compile(r"(\d\d?)[/.-](\d\d?)[/.-](\d{4}|\d\d)\b(.*)")
+_UNIX_SECONDS = 6e8, 4e9  # from 1989 to 2096
 _SLASHES = r"(\d\d)(\d{4})$", r"/\1/\2"
 
 
@@ -75,6 +76,7 @@ def finite_times(time: np.ndarray) -> np.ndarray | None:
     is_unknown = np.isnan(time)
     if is_unknown.all():
         return None
+    _require_one_unit(time.real)
     if is_unknown.any():
         note(f"Ratings with no time, taken as the oldest: {is_unknown.sum():,}.")
         time[is_unknown] = np.nextafter(np.nanmin(time.real), -np.inf)
@@ -140,3 +142,15 @@ def _written_times(texts: list[str], order: str) -> np.ndarray:
         dates = [year_first(text).upper() for text in texts]
         moments = pd.to_datetime(dates, format="mixed", utc=True, errors="coerce")
     return _seconds(moments.tz_localize(None).to_numpy())
+
+
+def _require_one_unit(time: np.ndarray) -> None:
+    """Unix times in seconds beside ones in milliseconds would sort by their unit and not by their date."""
+    least, greatest = np.nanmin(time), np.nanmax(time)
+    if least < _UNIX_SECONDS[1] and greatest >= 1000 * _UNIX_SECONDS[0]:
+        is_seconds = (time >= _UNIX_SECONDS[0]) & (time < _UNIX_SECONDS[1])
+        if is_seconds.any() and not ((time >= _UNIX_SECONDS[1]) & (time < 1000 * _UNIX_SECONDS[0])).any():
+            raise InputError(
+                f"The times seem to be in two units: {time[is_seconds][0]:.0f} would be seconds, and "
+                f"{greatest:.0f} a finer unit. Use one unit, or drop them with columns={{time: null}}."
+            )
