@@ -17,7 +17,7 @@ def main() -> None:
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin; models ask for more
     # Importing makes many objects and no garbage, so the collector would only keep walking them.
-    gc.set_threshold(200_000)
+    gc.set_threshold(700_000)
     atexit.register(gc.freeze)
 
     from ipss_bench import cli

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tarfile
 from collections.abc import Mapping, Sequence
+from compileall import compile_dir
 from datetime import datetime
 from functools import cached_property
 from io import BytesIO
@@ -63,6 +64,8 @@ class Bench:
             return {OURS: ROOT}
         with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
             files.extractall(self.scratch / "released", filter="data")
+        for checkout in ROOT, self.scratch / "released":
+            compile_dir(checkout / "ipss_bench", quiet=1)  # as installing does
         return {OURS: ROOT, RELEASED: self.scratch / "released"}
 
     def run(self, dataset: str, task: str, config: str, *options: str, who: str = OURS, **how: Any) -> None:

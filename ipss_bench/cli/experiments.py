@@ -38,15 +38,17 @@ def run(
 
     with nullcontext(draw_here) if jobs == 1 else drawing_process() as draw:
         from ipss_bench.execution.executor import Executor
-        from ipss_bench.report.terminal import print_summary
-        from ipss_bench.studies.audit.study import run_audit
-        from ipss_bench.studies.run import run_in
         from ipss_bench.util.log import note
         from ipss_bench.util.overrides import parse_overrides
 
-        run_config = run_audit if context.info_name == "audit" else run_in
+        if context.info_name == "audit":
+            from ipss_bench.studies.audit.study import run_audit as run_config
+        else:
+            from ipss_bench.studies.run import run_in as run_config  # type: ignore[assignment]
         out, overrides = out or Path("results", config.stem), parse_overrides(assignments)
         results = run_config(config, out, overrides, Executor(None, jobs, fresh, scheduler), force, draw)
+    from ipss_bench.report.terminal import print_summary
+
     print_summary(results)
     note(f"Results are in {out}")
 

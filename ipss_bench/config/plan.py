@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,7 @@ class Plan:
     def name(self) -> str:
         return self.file.stem if self.file else "results"
 
-    @property
+    @cached_property
     def reported(self) -> dict[str, Any]:
         """The k and N that summaries show."""
         report, offered = self.config.report, self.sizes()

@@ -7,6 +7,7 @@ import os
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from multiprocessing import parent_process
 from threading import Thread
 from typing import TYPE_CHECKING
@@ -28,7 +29,13 @@ def drawing_process() -> Iterator[Draw]:
 
     with ProcessPoolExecutor(1, initializer=_prepare) as pool:
         pool.submit(int)  # the process starts with its first task
-        yield lambda results: pool.submit(_draw, results).result
+
+        def draw(results: Results) -> Callable[[], dict[str, bytes]]:
+            files = pool.submit(_draw, results)
+            import_module("ipss_bench.report.terminal")  # the summary follows, and this process has time now
+            return files.result
+
+        yield draw
 
 
 def _draw(results: Results) -> dict[str, bytes]:

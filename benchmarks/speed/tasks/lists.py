@@ -15,7 +15,9 @@ from ipss_bench.util.resources import available_cores
 
 
 def _matrix(dataset: str) -> sparse.csr_matrix:
-    return sparse.csr_matrix(sparse.load_npz(f"{dataset}-train.npz"))
+    """Without its last rows and columns where they are empty, on which similaripy fails."""
+    matrix = sparse.csr_matrix(sparse.load_npz(f"{dataset}-train.npz"))
+    return matrix[: np.flatnonzero(np.diff(matrix.indptr))[-1] + 1, : matrix.indices.max() + 1]
 
 
 def _our_lists(matrix: sparse.csr_matrix, name: str, **settings: Any) -> Any:
