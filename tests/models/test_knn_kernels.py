@@ -75,3 +75,13 @@ def test_one_pass_gives_each_k_and_score_its_own_answer(monkeypatch, seed):
         [answer] = spec.answer([Request(spec, pairs, candidates, n)], train, Threads(2), None)
         np.testing.assert_array_equal(answer.lists, lists)
         np.testing.assert_array_equal(answer.predictions, predictions)
+
+
+def test_one_user_is_served_where_tiles_would_be_too_large_to_keep(monkeypatch):
+    spec, candidates, _ = drawn(0)
+    spec = spec.changed({"user_based": False, "neighbours": "rated", "k": 3})
+    patch_constants(monkeypatch, DENSE)
+    expected = spec.fit(candidates.training, Threads(1)).list_for(4, 10, 2)
+    patch_constants(monkeypatch, {"_MOST_TILE_ENTRIES": 0})
+    assert len(expected[0]) == 10
+    np.testing.assert_equal(spec.fit(candidates.training, Threads(1)).list_for(4, 10, 2), expected)

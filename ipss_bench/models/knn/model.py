@@ -26,6 +26,8 @@ from ipss_bench.util.threads import Threads
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+_MOST_TILE_ENTRIES = 1 << 27  # kept tiles grow with items², and inverted lists only with the neighbours
+
 
 class KnnModel:
     """Until `keep` or `restore` is called, each question computes the similarities that it needs."""
@@ -189,7 +191,7 @@ class KnnModel:
             self._engine.serve([], [top])
         elif self.user_based:
             self._engine.rank(kept.part(users), [top])
-        elif self._is_sparse or (len(users) < LANES and len(kept.items) ** 2 <= 2 * KEPT_ENTRIES):
+        elif self._is_sparse or len(users) < LANES:
             self._rank_kept(top, self._threads)
         else:  # many users pay for laying out tiles that stay in the cache
             self._engine.rank(kept, [top], Tiler(len(kept.items), self._threads))
@@ -210,7 +212,7 @@ class KnnModel:
     @cached_property
     def _rank_kept(self) -> Callable[[TopLists, Threads], None]:
         assert self._kept is not None
-        if self._is_sparse:
+        if self._is_sparse or self._train.item_count**2 > _MOST_TILE_ENTRIES:
             return InvertedLists(self._kept, self._train.item_count).rank
         return partial(rank_densely, Tiles.of(self._kept, self._threads))
 
