@@ -34,9 +34,9 @@ def scaling_png(log: Log) -> bytes:
         )
         if "linestyle" not in look:
             memory.loglog(list(points), [rows[0].peak_mib for rows in points.values()], **look)
-    for panel, unit in (time, "seconds"), (memory, "peak memory, MiB"):
-        panel.set(xlabel="ratings (synthetic from 10 million)", ylabel=unit)
-        panel.grid(alpha=0.3)
+    for axes, unit in (time, "seconds"), (memory, "peak memory, MiB"):
+        axes.set(xlabel="ratings (synthetic from 10 million)", ylabel=unit)
+        axes.grid(alpha=0.3)
     figure.legend(loc="outside lower center", ncols=2, frameon=False)
     image = BytesIO()
     figure.savefig(image, format="png")

@@ -20,7 +20,7 @@ _ADAPTERS = {
 _SURPRISE_USERS = {"ml-100k": 64, "ml-1m": 32}
 _LENSKIT_RANKED_USERS = {"ml-100k": 1000, "ml-1m": 1000, "synthetic-10m": 400, "synthetic-25m": 200}
 _CLICKS = "gowalla", "citeulike-a"
-_SMALL_SETS = "ml-100k", "jester-1", "ml-1m", "movietweetings", *_CLICKS
+_SMALL_SETS = "ml-100k", "jester-1", "ml-1m", "movietweetings", "douban", *_CLICKS
 _LARGE_SETS = "synthetic-10m", "synthetic-25m"
 
 
@@ -73,7 +73,7 @@ def users(bench: Bench) -> None:
 
 def sparse(bench: Bench) -> None:
     """Cosine with k = 100 on clicks: a fit with 20 items for every user, and one user's list."""
-    for dataset in bench.among(*_CLICKS, "movietweetings"):
+    for dataset in bench.among(*_CLICKS, "movietweetings", "douban"):
         same: dict[str, Any] = {"task": "fit and lists", "k": job.SPARSE_K}
         bench.call(dataset, OURS, "lists.ours", name="cosine", **same)
         bench.call(dataset, SIMILARIPY, "lists.peer", job="similaripy_knn", **same)

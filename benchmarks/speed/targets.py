@@ -65,7 +65,7 @@ def targets(log: Log) -> Iterator[Target]:
         yield ratio("forms", dataset, "`prepare`", "sums", 1.5)
     yield lead("users", "ml-100k", "whole job", HAND_DRIVEN, 20)
 
-    for dataset in "gowalla", "citeulike-a", "movietweetings":
+    for dataset in "gowalla", "citeulike-a", "movietweetings", "douban":
         yield from (lead("sparse", dataset, "fit and lists", peer, 2) for peer in (SIMILARIPY, IMPLICIT))
     libraries = peak("imports", "gowalla", "no data") - peak(
         "imports", "gowalla", "no data", "NumPy, SciPy and pandas"
