@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ipss_bench.data.training import Training
-from ipss_bench.models.algebra.products import rows_of, with_values
+from ipss_bench.models.algebra.products import dense_product, rows_of, scaled, with_values
 from ipss_bench.models.learned import Learned
 from ipss_bench.models.likes import Likes
 
@@ -17,6 +17,8 @@ Aim = Literal["any", "likes"]  # the items that a user will rate, or those that 
 # it is offset by this many times its weight of the average user's profile.
 _DISLIKE_OFFSET = 2
 _WEIGHTS_AT_ONCE = 1 << 23
+_AGREEMENT_SHRINKAGE = 25  # in ratings, so that a few raters cannot make two items agree
+_LEAST_AGREEMENT = 0.02  # where the ratings' values say nothing, the weights alone give the order
 
 
 class Linear(Learned):
@@ -41,6 +43,7 @@ class Linear(Learned):
         )
         self._profiles = self._weighted(train.matrix)
         self._offset: np.ndarray | None = None
+        self._residuals: tuple[csr_array, csr_array] | None = None
 
     def scores(self, users: np.ndarray) -> np.ndarray:
         return self._scores(self._profiles[users])
@@ -64,10 +67,26 @@ class Linear(Learned):
         return added
 
     def similarities(self, items: np.ndarray) -> np.ndarray:
-        """The geometric mean of the weights in both directions, so that being popular is not enough."""
+        """The geometric mean of the weights in both directions, so that being popular is not enough.
+
+        Two hits still share many raters, so when likes are the aim their ratings must also agree.
+        """
         each = self._each_of(items)
         there, back = self._product(each), self._product(each, transposed=True)
-        return np.sqrt(np.maximum(there, 0) * np.maximum(back, 0))
+        mutual = np.sqrt(np.maximum(there, 0) * np.maximum(back, 0))
+        return mutual * (_LEAST_AGREEMENT + np.maximum(self._agreement(items), 0)) if self._likes else mutual
+
+    def _agreement(self, items: np.ndarray) -> np.ndarray:
+        """The shrunk cosine of what the bias model leaves of two items' ratings."""
+        if self._residuals is None:
+            train = self._train
+            squares = train.residuals**2
+            totals = np.bincount(train.ratings.item, squares, train.item_count)
+            norms = np.sqrt(totals + _AGREEMENT_SHRINKAGE * (squares.mean() or 1))
+            by_user = scaled(with_values(train.matrix, train.residuals), columns=1 / norms)
+            self._residuals = by_user.T.tocsr(), by_user
+        by_item, by_user = self._residuals
+        return dense_product(by_item[items], by_user, self.threads)
 
     def _weighted(self, profiles: csr_array) -> csr_array:
         if self._likes:

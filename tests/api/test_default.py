@@ -170,3 +170,12 @@ def test_aiming_at_any_rating_validates_on_any_and_leaves_predictions_alone(capl
     assert "nDCG@10 on validation ratings" in caplog.text
     assert chosen["lists"]["aim"] == "any"
     assert chosen["ratings"]["model"] in ("kriging", "als")
+
+
+@pytest.mark.parametrize("name", ["ease_plus", "graph_filter"])
+def test_of_two_items_with_the_same_raters_the_one_rated_alike_is_more_similar(name):
+    # `unlike` has the higher ratings, and so the greater weight, but its fans are not those of `asked`.
+    tastes = {"asked": (5, 3, 5, 3), "alike": (4, 3, 4, 3), "unlike": (5, 5, 4, 5), "other": (3, 5, 3, 5)}
+    rows = [(user, item, stars[user % 4]) for item, stars in tastes.items() for user in range(40)]
+    model = ib.Recommender(name, aim="likes").fit(pd.DataFrame(rows, columns=["user", "item", "rating"]))
+    assert model.similar("asked")["item"][0] == "alike"
