@@ -31,6 +31,7 @@ class Choice:
     name: str
     spec: Spec
     stated: Settings  # the settings that someone gave, or that a search chose
+    is_object: bool = False  # a user's model that came ready made, with settings that we cannot see
 
     @classmethod
     def of(cls, reference: Any) -> Self:
@@ -44,7 +45,7 @@ class Choice:
             return cls.of(type(found)).changed(
                 {each.name: getattr(found, each.name) for each in fields(found)}
             )
-        return cls(name, ModelSpec(_copier(found)), {})
+        return cls(name, ModelSpec(_copier(found)), {}, is_object=True)
 
     @property
     def is_knn(self) -> bool:

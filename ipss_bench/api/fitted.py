@@ -45,7 +45,7 @@ class Fitted(ABC):
 
     def arrays(self) -> Arrays | None:
         """None if the model has no form in plain arrays."""
-        return self.model.arrays() if hasattr(self.model, "arrays") else None
+        return self.model.arrays()
 
     def predict(self, users: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The predictions, and which of them are fallbacks. A position of -1 is an unknown id."""
@@ -134,6 +134,12 @@ class FittedKnn(Fitted):
 
 
 class FittedModel(Fitted):
+    def arrays(self) -> Arrays | None:
+        if not (hasattr(self.model, "arrays") and hasattr(self.model, "restore")):
+            return None
+        with self.spec.explained():
+            return dict(self.model.arrays())
+
     def reasons(
         self, users: np.ndarray, items: np.ndarray, count: int, profile: "csr_array | None" = None
     ) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The file of a saved recommender: an uncompressed zip of a JSON header and NumPy arrays, with no pickle."""
 
+import hashlib
 import io
 import json
 import zipfile
@@ -46,6 +47,7 @@ def write(path: Path, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray
                 raise InputError(f"only arrays of numbers can be saved, and '{name}' holds {array.dtype}.")
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
+        archive.comment = checksum(archive)
     write_files(path.parent, {path.name: content.getvalue()})
 
 
@@ -65,11 +67,19 @@ def read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
             raise ValueError("it has been compressed")
         header = json.loads(archive.read(first))
         if (version := int(header.pop("format_version"))) == FORMAT_VERSION:
+            if archive.comment != checksum(archive):
+                raise ValueError("it was changed after it was saved")
             return header, {each.filename.removesuffix(".npy"): _array(archive, each) for each in members}
     raise InputError(
         f"{path} has format version {version}, and this ipss-bench reads version {FORMAT_VERSION}. "
         "Upgrade ipss-bench, or fit the model again."
     )
+
+
+def checksum(archive: zipfile.ZipFile) -> bytes:
+    """Of all the parts together, since a zip program renews the checksum of a part that it replaces."""
+    parts = [(each.filename, each.CRC) for each in archive.infolist()]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest().encode()
 
 
 @contextmanager

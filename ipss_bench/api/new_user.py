@@ -14,6 +14,7 @@ from scipy.sparse import csr_array
 
 from ipss_bench.data.ids import positions, tidy
 from ipss_bench.data.options import ReadOptions
+from ipss_bench.data.ratings import Ratings
 from ipss_bench.data.readers.column_names import meaning
 from ipss_bench.data.readers.formats import open_table
 from ipss_bench.data.training import Training
@@ -21,6 +22,7 @@ from ipss_bench.errors import InputError, nearest
 from ipss_bench.util.log import note
 
 _BRACKETS = r"(\s*\([^()]*\))+$"  # a year, and before it any other title
+_DECIMAL_COMMA = r"^(-?\d+),(?=\d\d?$)"
 _ARTICLE = r"^(the|an?) |, (the|an?)(?= \(|$)"
 
 
@@ -34,7 +36,7 @@ class ProfileReader:
         if not names:
             raise InputError('the new user has no ratings. Give some, as in {"Alien": 5, "Up": 2}.')
         values = self._checked(names, values)
-        by_id, found = positions(self._train.item_ids, names), {}
+        by_id, found = positions(self._train.item_ids, pd.Series(names, dtype=object)), {}
         for name, position, value in zip(names, by_id.tolist(), values, strict=True):
             if position < 0 or (are_titles and self._titles):
                 position = self._titled(name)
@@ -56,7 +58,8 @@ class ProfileReader:
             raise InputError("the model was fitted on ratings, so give the new user's rating of each item.")
         if values is None:
             return [1.0] * len(names)
-        numbers = pd.to_numeric(pd.Series(values, dtype=object), errors="coerce").to_numpy(float)
+        pointed = [re.sub(_DECIMAL_COMMA, r"\1.", each) if isinstance(each, str) else each for each in values]
+        numbers = pd.to_numeric(pd.Series(pointed, dtype=object), errors="coerce").to_numpy(float)
         low, high = train.scale[:2]
         if train.feedback == "implicit":
             is_valid, wanted = np.isfinite(numbers) & (numbers > 0), "a number above 0"
@@ -105,6 +108,8 @@ def _listed(ratings: Any) -> tuple[list[Any], list[Any] | None, bool]:
     """The items, their ratings if there are any, and whether the items are said to be titles."""
     if isinstance(ratings, Mapping | pd.Series):
         return [*ratings.keys()], [value for _, value in ratings.items()], False
+    if isinstance(ratings, Ratings):
+        ratings = ratings.to_frame()
     if isinstance(ratings, pd.DataFrame):
         return _from_columns([[name, *column] for name, column in ratings.items()], "the table", True)
     if isinstance(ratings, str | PathLike):
@@ -118,7 +123,8 @@ def _from_file(path: Path) -> tuple[list[Any], list[Any] | None, bool]:
     if not path.is_file():
         raise InputError(f"there is no file '{path}' of a new user's ratings.")
     with open_table(path, ReadOptions()) as table:
-        width = max(map(len, table.head), default=0)
+        if not (width := max(map(len, table.head), default=0)):
+            return [], None, False
         columns: list[list[Any]] = [[] for _ in range(width)]
         for cells, _ in table.batches(0, width, range(width)):
             for column, part in zip(columns, cells, strict=True):

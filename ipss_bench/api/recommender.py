@@ -44,6 +44,7 @@ class Recommender:
 
     def __init__(
         self,
+        /,
         model: Any = None,
         k: int | str | None = None,
         precompute: bool = True,
@@ -68,15 +69,15 @@ class Recommender:
         named = Choice.of(reference)
         if self._knn_only and not named.is_knn:
             raise InputError(f"{named.name} is a model, not a measure. Use Recommender for it.")
+        if "user_based" in self._fixed and "user_based" not in named.settings():
+            raise InputError(f"{named.name} has no similarities between users. Name a measure instead.")
         self._named = named.changed(self._fixed)
 
     def fit(self, ratings: Source) -> Self:
         """Takes whatever `load` takes."""
         known = _Known(Training(load(ratings)), {})
         if self._precompute or (self._named and self._named.is_knn):  # which then only checks the measure
-            for task in [self._task] if self._task else TASKS:
-                if self._task or not self._refusal(known, task):
-                    self._prepare(known, task)
+            self._prepare_all(known)
         self._known = known
         return self
 
@@ -176,6 +177,8 @@ class Recommender:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the fitted models and their ratings. Replaces no file but an earlier saved model."""
+        if not self._data.models:  # the work was waiting for the first question
+            self._prepare_all(self._data)
         state = saving.Saved(self._data.train, self._data.models, self._named, self._fixed, self._knn_only)
         saving.save(Path(path).expanduser(), state)
 
@@ -186,6 +189,9 @@ class Recommender:
         """Runs no code from the file. If it was fitted with your own measure or model, give that again."""
         loaded = cls(jobs=jobs)
         saved = saving.load(Path(path).expanduser(), measure if model is None else model, loaded._threads)
+        is_knn = all(fitted.choice.is_knn for fitted in saved.models.values())
+        if (cls._knn_only and not is_knn) or any(saved.fixed.get(k) != v for k, v in cls._preset.items()):
+            raise InputError(f"{path} holds no {cls.__name__}. Use Recommender.load, which loads any model.")
         loaded._named, loaded._fixed, loaded._knn_only = saved.named, saved.fixed, saved.knn_only
         loaded._known = _Known(saved.train, saved.models)
         return loaded
@@ -210,6 +216,11 @@ class Recommender:
     def _fitted(self, task: Task) -> Fitted:
         known = self._data
         return known.models.get(task) or self._prepare(known, task)
+
+    def _prepare_all(self, known: "_Known") -> None:
+        for task in [self._task] if self._task else TASKS:
+            if task not in known.models and (self._task or not self._refusal(known, task)):
+                self._prepare(known, task)
 
     def _prepare(self, known: "_Known", task: Task) -> Fitted:
         if refusal := self._refusal(known, task):

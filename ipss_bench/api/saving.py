@@ -35,6 +35,7 @@ class Saved(NamedTuple):
 class _Model(BaseModel):
     name: str
     is_own_code: bool
+    is_object: bool
     fingerprint: str | None
     settings: dict[str, Any]
     stated: list[str]
@@ -68,6 +69,7 @@ def save(path: Path, saved: Saved) -> None:
         described = _Model(
             name=choice.name,
             is_own_code=not choice.is_built_in,
+            is_object=choice.is_object,
             fingerprint=None if choice.is_built_in else fingerprint(choice.code),
             settings=choice.settings() if choice.is_built_in or choice.is_knn else choice.stated,
             stated=[*choice.stated],
@@ -105,11 +107,16 @@ def load(path: Path, code: Any, threads: Threads) -> Saved:
     if code is not None and not first.is_own_code:
         raise InputError(f"{path} is already fitted with {first.name}. Name no measure or model beside it.")
     own, models = None if code is None else Choice.of(code), dict[Task, Fitted]()
+    if own and own.is_built_in:
+        raise InputError(f"{path} was fitted with your own {first.name}, not with {own.name}. Name that.")
+    if own and own.is_object != first.is_object:
+        kind = "an object of" if first.is_object else "the class or measure"
+        raise InputError(f"{path} was fitted with {kind} {first.name}. Give the same again.")
     for at, model in enumerate(header.models):
         kept = _under(f"model-{at}/", arrays) if model.has_arrays else None
         if own:
             choice = own.changed(model.settings)
-            if kept and (not model.fingerprint or fingerprint(choice.code) != model.fingerprint):
+            if not model.fingerprint or fingerprint(choice.code) != model.fingerprint:
                 note(f"{choice.name} may have changed since {path} was saved, so it is fitted again.")
                 kept = None
             fitted = fit(choice, train, threads, arrays=kept or None)
@@ -150,9 +157,10 @@ def _ratings(header: _Header, columns: Mapping[str, np.ndarray]) -> Ratings:
         )
         and (np.diff(user * np.int64(len(item_ids)) + item) > 0).all()
         and np.isfinite(header.scale).all()
+        and header.scale[0] <= value.min() <= value.max() <= header.scale[1]
     )
     if not is_sound:
-        raise ValueError("its ratings do not fit its ids")
+        raise ValueError("its ratings do not fit its ids or its scale")
     return Ratings(
         *(user, item, value, user_ids, item_ids, Scale.between(*header.scale)),
         time=columns["time"].astype(float) if "time" in columns else None,

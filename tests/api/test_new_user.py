@@ -48,6 +48,7 @@ def test_unknown_items_are_counted(films, caplog):
     ("ratings", "cause"),
     [
         ({}, "no ratings"),
+        ({("A", "B"): 5}, "none of the new user's items is known"),
         ({"Z": 5}, "none of the new user's items is known"),
         ({"Sabrina": 5}, r"could be 'Sabrina \(1954\)' or 'Sabrina \(1995\)'"),
         ({"A": 9}, "from 1 to 5"),
@@ -69,6 +70,7 @@ def test_mistakes_are_named(films, ratings, cause):
     [
         "item,rating\nA,5\nB,2\n",
         "A,5\nB,2\n\n",
+        "A;5,0\nB;2,0\n",
         "rating;title\n5;The Matrix\n2;Sabrina (1954)\n",
         'film,my stars\n"Matrix, The",5\nB,2\n',
         "user,item,rating,timestamp\nme,A,5,1\nme,B,2,2\n",
@@ -80,6 +82,13 @@ def test_the_command_reads_a_new_users_file(command, films, tmp_path, text):
     (tmp_path / "me.csv").write_text(text)
     found = command("recommend", "films.ipss", "--ratings", "me.csv").table
     assert (list(found.title), list(found.score)) == (["Up (2009)"], [4])
+
+
+@pytest.mark.parametrize("text", ["", "\n", "item,rating\n"])
+def test_an_empty_file_is_named(films, tmp_path, text):
+    (tmp_path / "me.csv").write_text(text)
+    with pytest.raises(ib.InputError, match="no ratings"):
+        films.recommend(ratings=tmp_path / "me.csv")
 
 
 @pytest.mark.parametrize(

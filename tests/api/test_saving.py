@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 import ipss_bench as ib
+from ipss_bench.api import model_file
 from ipss_bench.data.synthetic import synthetic
 from ipss_bench.util import resources
 
@@ -68,7 +69,7 @@ def assert_same_answers(one, other):
         pd.testing.assert_frame_equal(ask(one), ask(other))
 
 
-def rewrite(path, change, compression=zipfile.ZIP_STORED):
+def rewrite(path, change, compression=zipfile.ZIP_STORED, checksum=model_file.checksum):
     with zipfile.ZipFile(path) as archive:
         parts = {name: archive.read(name) for name in archive.namelist()}
     parts = {
@@ -81,6 +82,7 @@ def rewrite(path, change, compression=zipfile.ZIP_STORED):
         for name, part in parts.items():
             with archive.open(name, "w") as file:
                 file.write(part) if isinstance(part, bytes) else np.save(file, part)
+        archive.comment = checksum(archive)
 
 
 @pytest.mark.parametrize("make", MODELS.values(), ids=MODELS)
@@ -158,6 +160,7 @@ def huge_array():
         (lambda parts: parts[HEADER].update(format_version=2), "format version 2.*Upgrade"),
         (lambda parts: parts[HEADER].update(item_ids=[1, 2]), "damaged"),
         (lambda parts: parts[HEADER].update(models=[]), "damaged"),
+        (lambda parts: parts[HEADER].update(scale=[1, 2]), "damaged"),
         (lambda parts: parts[HEADER]["models"][0].update(name="mine.py:Constant"), "no measure or model"),
         (lambda parts: parts[HEADER]["models"][0].update(settings={"l2": "x"}), "damaged"),
         (lambda parts: parts["ratings/user.npy"].__setitem__(0, -5), "damaged"),
@@ -174,6 +177,60 @@ def test_a_file_that_does_not_add_up_is_refused(saved, change, cause, monkeypatc
     with pytest.raises(ib.InputError, match=cause):
         ib.Recommender.load(saved)
     assert not (saved.parent / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [lambda parts: parts[HEADER]["item_ids"].reverse(), lambda parts: parts["model-0/weights.npy"].fill(1)],
+)
+def test_a_file_edited_in_a_zip_program_is_refused(saved, change):
+    with zipfile.ZipFile(saved) as archive:
+        comment = archive.comment
+    rewrite(saved, change, checksum=lambda _: comment)
+    with pytest.raises(ib.InputError, match="changed after it was saved"):
+        ib.Recommender.load(saved)
+
+
+@pytest.mark.parametrize("name", [None, "als"])
+def test_a_model_that_was_never_asked_is_saved_whole(name, ratings, tmp_path):
+    model = ib.Recommender(name, precompute=False).fit(ratings)
+    model.save(tmp_path / "m.ipss")
+    assert_same_answers(model, ib.Recommender.load(tmp_path / "m.ipss"))
+
+
+def test_a_knn_class_loads_only_its_own_kind(saved, ratings):
+    with pytest.raises(ib.InputError, match="holds no ItemKNN"):
+        ib.ItemKNN.load(saved)
+    ib.ItemKNN("jaccard").fit(ratings).save(saved)
+    with pytest.raises(ib.InputError, match="holds no UserKNN"):
+        ib.UserKNN.load(saved)
+    ib.UserKNN("jaccard").fit(ratings).save(saved)
+    assert ib.UserKNN.load(saved).user_based
+
+
+class WithoutRestore:
+    def __init__(self, value=1):
+        self.value = value
+
+    def fit(self, train):
+        pass
+
+    def predict(self, users, items):
+        return np.full(len(users), self.value)
+
+    def arrays(self):
+        return {"value": np.array([self.value])}
+
+
+def test_other_code_never_passes_for_what_was_saved(saved, ratings, caplog):
+    ib.Recommender(WithoutRestore(4)).fit(ratings).save(saved)
+    assert ib.Recommender.load(saved, WithoutRestore(4)).predict(1, 1) == 4
+    for other, cause in (WithoutRestore, "an object of"), ("ease", "not with ease"):
+        with pytest.raises(ib.InputError, match=cause):
+            ib.Recommender.load(saved, other)
+    caplog.clear()
+    assert ib.Recommender.load(saved, WithoutRestore(2)).predict(1, 1) == 2
+    assert "may have changed" in caplog.text
 
 
 def test_a_file_too_large_to_unpack_is_refused(saved, monkeypatch):
