@@ -7,7 +7,7 @@ import numpy as np
 from ipss_bench.jit import simd as v
 from ipss_bench.jit.kernels import aligned_zeros, kernel, lowest_bit, prefetch
 from ipss_bench.models.knn.cutoff import MOST_SORTED, cutoff_by_counting, cutoff_by_sorting
-from ipss_bench.models.knn.lists import Best, Profiles, Sum, TopLists, offer, prefetch_lists, worst_score
+from ipss_bench.models.knn.lists import Best, Profiles, Sum, TopLists, may_enter, offer, prefetch_lists
 from ipss_bench.models.knn.rules import Rule
 from ipss_bench.models.knn.tiles import Tiles
 from ipss_bench.util.threads import Threads
@@ -117,7 +117,7 @@ def _rank(
                     mean = v.multiply(v.divide(total, v.add(weights, rule.damping)), v.load(by_target, 1))
                     total = v.add(v.add(v.load(by_target, 0), rule.user_base[u]), mean)
                 v.store(lanes, 0, v.narrow(total))
-                entrants = allowed & v.bits_of(v.at_least(v.load(lanes, 0), worst_score(best, row, variant)))
+                entrants = allowed & may_enter(best, row, variant, v.load(lanes, 0), v.load(lanes, 1))
                 while entrants:
                     lane = lowest_bit(entrants)
                     entrants &= entrants - _ONE

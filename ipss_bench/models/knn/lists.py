@@ -120,6 +120,18 @@ def worst_score(best: Best, row: Any, variant: Any) -> Any:
 
 
 @helper
+def may_enter(best: Best, row: Any, variant: Any, scores: Any, weights: Any) -> Any:
+    """The bits of the 64 candidates that are no worse than the list's last."""
+    key = best.keys[row, np.uint64(variant), np.uint64(best.n - 1)]
+    if key == PADDING:
+        return PADDING
+    ties = v.bits_of(v.at_least(scores, value_of(key))) & v.bits_of(
+        v.at_least(weights, value_of(key << ITEM_BITS))
+    )
+    return ties | v.bits_of(v.at_least(scores, value_of(key - (_ONE << ITEM_BITS))))
+
+
+@helper
 def offer(best: Best, row: Any, variant: Any, item: Any, score: Any, weights: Any) -> None:
     """Inserts the item 64 places at a time. The last entry of each 64 passes to the next."""
     keys, ties, key = best.keys, best.ties, falling(score) << ITEM_BITS | falling(weights)

@@ -10,11 +10,11 @@ from ipss_bench.jit.kernels import aligned_zeros, kernel
 from ipss_bench.jit.simd import LANES
 from ipss_bench.models.keys import item_of, value_of
 from ipss_bench.models.knn.neighbours import Neighbours
-from ipss_bench.similarity.sources import BLOCK_ENTRIES
 from ipss_bench.util.threads import Threads
 
 _SCATTER_COST = 2
 _WIPE_BELOW = 16
+_CACHED_ENTRIES = 1 << 16  # so few stay in a core's own cache from being laid out to being read
 
 
 class Tiles(NamedTuple):
@@ -65,7 +65,7 @@ class Tiler:
 
     def __init__(self, item_count: int, threads: Threads) -> None:
         self._threads, self._item_count = threads, item_count
-        self._count = tile_count(min(item_count, BLOCK_ENTRIES // item_count + 1))
+        self._count = tile_count(min(item_count, _CACHED_ENTRIES // item_count + 1))
 
     @cached_property
     def _buffer(self) -> Tiles:

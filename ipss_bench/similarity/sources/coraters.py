@@ -9,7 +9,7 @@ import numpy as np
 from ipss_bench.data.training import Training
 from ipss_bench.jit.accumulators import width_for
 from ipss_bench.jit.callbacks import Callback
-from ipss_bench.jit.kernels import aligned_zeros, kernel
+from ipss_bench.jit.kernels import aligned_zeros, kernel, prefetch
 from ipss_bench.similarity import driver
 from ipss_bench.similarity.compiler import Program
 from ipss_bench.similarity.inputs import inputs_for
@@ -126,6 +126,10 @@ class CoraterSource(Source):
 def _mirror(square: np.ndarray, first: int, last: int) -> None:
     for top in range(first, last, _TILE):
         for left in range(0, min(top + _TILE, last), _TILE):
+            for j in range(left + _TILE, left + 2 * _TILE):  # the next tile's rows lie far apart
+                for line in range(0, _TILE + 1, 16):
+                    prefetch(square, j * len(square) + top + line)
+                    prefetch(square, (top + j - left - _TILE) * len(square) + left + _TILE + line)
             for i in range(top, min(top + _TILE, last)):
                 for j in range(np.uint64(left), np.uint64(min(left + _TILE, i))):
                     square[np.uint64(i), j] = square[j, np.uint64(i)]
