@@ -47,14 +47,15 @@ def _lists(
             items[empty], scores[empty] = best_liked(fitted, profiles, n), 0
         _explain(fitted, users[empty], items[empty, 0] >= 0, profile is not None)
     is_listed = items >= 0
-    rows, places = np.nonzero(is_listed)
+    lengths = np.count_nonzero(is_listed, axis=1)
+    ranks = np.broadcast_to(np.arange(1, items.shape[1] + 1), items.shape)[is_listed]
     reasons = (
         fitted.reasons(users[some], items[some], count, profile)
         if count and is_listed[some].any()
         else np.zeros((np.count_nonzero(is_listed[some]), 0), np.int32)
         for some in batches(np.full(len(users), n * count))
     )
-    return Lists(users[rows], places + 1, items[is_listed], scores[is_listed], reasons)
+    return Lists(users.repeat(lengths), ranks, items[is_listed], scores[is_listed], reasons)
 
 
 def _explain(fitted: Fitted, users: np.ndarray, is_filled: np.ndarray, is_new: bool) -> None:

@@ -191,10 +191,10 @@ class KnnModel:
             self._engine.serve([], [top])
         elif self.user_based:
             self._engine.rank(kept.part(users), [top])
-        elif self._is_sparse or len(users) < LANES:
+        elif len(users) < LANES:
             self._rank_kept(top, self._threads)
-        else:  # many users pay for laying out tiles that stay in the cache
-            self._engine.rank(kept, [top], Tiler(len(kept.items), self._threads))
+        else:  # for many users, laying the lists out again costs little, and no memory is held afterwards
+            self._engine.rank(kept, [top], None if self._is_sparse else Tiler(len(kept.items), self._threads))
         return top.items()[:, 0], top.scores()[:, 0]
 
     def _among_rated(self, top: TopLists) -> Neighbours | None:
