@@ -16,7 +16,10 @@ from ipss_bench.util.threads import Threads
 from tests.models.test_invariance import patch_constants
 from tests.small_folds import LEVELS, RANKING, SmallFold
 
-DENSE, SPARSE = {"ITEMS_PER_NEIGHBOUR": 10**9}, {"ITEMS_PER_NEIGHBOUR": 0}
+DENSE, SPARSE = (
+    {"ITEMS_PER_NEIGHBOUR": 10**9, "_TILE_ENTRIES_PER_NEIGHBOUR": 10**9},
+    {"ITEMS_PER_NEIGHBOUR": 0},
+)
 DIVIDED = {"_LEAST_BATCH": 2000, "_BATCH_PER_RATING": 0, "MIRROR_ENTRIES": 0, "_LEAST_TASK_COST": 1}
 SETTINGS = {
     "user_based": [False, False, False, True],

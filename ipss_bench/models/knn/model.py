@@ -26,7 +26,8 @@ from ipss_bench.util.threads import Threads
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_MOST_TILE_ENTRIES = 1 << 27  # kept tiles grow with items², and inverted lists only with the neighbours
+# Tiles grow with items², so they are kept only where that is in proportion to the lists themselves.
+_MOST_TILE_ENTRIES, _TILE_ENTRIES_PER_NEIGHBOUR = 1 << 27, 4
 
 
 class KnnModel:
@@ -212,7 +213,8 @@ class KnnModel:
     @cached_property
     def _rank_kept(self) -> Callable[[TopLists, Threads], None]:
         assert self._kept is not None
-        if self._is_sparse or self._train.item_count**2 > _MOST_TILE_ENTRIES:
+        most = min(_MOST_TILE_ENTRIES, _TILE_ENTRIES_PER_NEIGHBOUR * self._kept.lengths.sum())
+        if self._is_sparse or self._train.item_count**2 > most:
             return InvertedLists(self._kept, self._train.item_count).rank
         return partial(rank_densely, Tiles.of(self._kept, self._threads))
 
