@@ -1,13 +1,16 @@
 """Compiled functions that a kernel calls by address, so that the kernel is compiled once for all of them."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, register_model
+
+_COMPILED: WeakKeyDictionary[Any, dict[Hashable, int]] = WeakKeyDictionary()  # each function's addresses
 
 
 class Callback:
@@ -18,13 +21,26 @@ class Callback:
     """
 
     def __init__(self, function: Any, state: tuple[Any, ...], *examples: Any) -> None:
-        signature = (_Packed(numba.typeof(state)), *map(numba.typeof, examples))
-        function.compile(signature)
-        compiled = function.overloads[signature]
-        assert compiled.signature.return_type == types.int64
-        address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
-        self.words = np.frombuffer(bytearray().join(_words((np.uint64(address), state))), np.uint64)
-        self._kept_alive = compiled, state
+        known, key = _COMPILED.setdefault(function, {}), _outline((state, examples))
+        if key not in known:  # numba takes far longer to find the types than `_outline` does
+            signature = (_Packed(numba.typeof(state)), *map(numba.typeof, examples))
+            function.compile(signature)
+            compiled = function.overloads[signature]
+            assert compiled.signature.return_type == types.int64
+            known[key] = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+        self.words = np.frombuffer(bytearray().join(_words((np.uint64(known[key]), state))), np.uint64)
+        self._kept_alive = function, state
+
+
+def _outline(value: Any) -> Hashable:
+    """All that decides the value's numba type."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.writeable, value.flags.aligned, value.flags.c_contiguous
+    return (
+        (type(value), *map(_outline, value))
+        if isinstance(value, tuple)
+        else getattr(value, "dtype", type(value))
+    )
 
 
 class _Packed(types.Opaque):
