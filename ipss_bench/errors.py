@@ -1,6 +1,7 @@
 """Failures that a user can act on. The command line prints these without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 _LEAST_LIKENESS = 0.65
@@ -21,6 +22,15 @@ class InputError(BenchError, ValueError):
     """The usage, config, measure or ratings are at fault."""
 
     exit_status = 2
+
+
+@contextmanager
+def about(place: object) -> Iterator[None]:
+    """Starts the message of an InputError with the file or key that it is about, if there is one."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}" if place else str(error)) from None
 
 
 def printable(text: object) -> str:

@@ -7,8 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from ipss_bench import InputError, Results
-from ipss_bench.results.schema import AS_CONFIGURED
-from ipss_bench.studies.claims.verdicts import DIRECTION_ONLY, REPRODUCED, VERDICTS
+from ipss_bench.results.schema import AS_CONFIGURED, DIRECTION_ONLY, REPRODUCED, VERDICTS
 from scripts.experiments import RECORD
 
 _NAMES = {"movielens": "MovieLens", "jester": "Jester", "cold-start": "Cold start"}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ipss_bench import BenchError, Results, load, run
 from ipss_bench.config.plan import make_plan
-from ipss_bench.report.figures import draw_figure
+from ipss_bench.report.figures import figure_files, make_figure
 from ipss_bench.report.terminal import print_summary
 from ipss_bench.util.atomic import write_files
 from ipss_bench.util.log import note
@@ -12,11 +12,10 @@ from scripts.experiments import EXPERIMENTS, FIGURES, RECORD, in_checkout
 
 
 def paper_figures(name: str, results: Results) -> dict[str, bytes]:
-    return {
-        file.replace(kind, figure): data
-        for figure, kind in FIGURES[name].items()
-        for file, data in draw_figure(results, kind, baselines=False).items()
-    }
+    files: dict[str, bytes] = {}
+    for figure, kind in FIGURES[name].items():
+        files |= figure_files(figure, make_figure(results, kind, baselines=False))
+    return files
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 
 from ipss_bench import Results
-from ipss_bench.report.figures import draw_figure
+from ipss_bench.report.figures import figure_files, make_figure
 from ipss_bench.results.record import INFO_FILE
 from ipss_bench.util.atomic import write_files
 from scripts.documents import DOCUMENTS, refreshed
@@ -36,7 +36,8 @@ def _write(name: str, results: Results) -> None:
     if name in FIGURES:
         write_files(RECORD, _pictures(paper_figures(name, recorded)))
     if name in _SHOWN_IN_DOCS:
-        write_files(RECORD / name, _pictures(draw_figure(recorded, _SHOWN_IN_DOCS[name])))
+        kind = _SHOWN_IN_DOCS[name]
+        write_files(RECORD / name, _pictures(figure_files(kind, make_figure(recorded, kind))))
 
 
 def _pictures(files: dict[str, bytes]) -> dict[str, bytes]:

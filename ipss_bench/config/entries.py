@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ipss_bench.config.settings import Config, OwnSettings, Ranking
-from ipss_bench.errors import InputError, nearest
+from ipss_bench.errors import InputError, about, nearest
 from ipss_bench.models.base import Settings, Space, Spec
 from ipss_bench.models.knn.engine import Similarity
 from ipss_bench.models.knn.settings import Predictor
@@ -44,10 +44,8 @@ class Entry(NamedTuple):
     def spec(self, config: Config) -> Spec:
         if isinstance(self.model, ModelSpec):
             return replace(self.model, step=config.predictor.round)
-        ranking, predictor = (
-            config.ranking or Ranking(),
-            config.predictor.model_copy(update=self.own.stated()),
-        )
+        ranking = config.ranking or Ranking()
+        predictor = config.predictor.model_copy(update=self.own.stated())
         return KnnSpec(self.model, predictor, self.own.k or config.k, self.own.k or ranking.k, ranking.score)
 
     def described(self) -> Settings:
@@ -63,10 +61,8 @@ def make_entries(config: Config, folder: Path, settings: Mapping[str, Mapping[st
     """
     written: list[Entry] = []
     for group in GROUPS:
-        try:
+        with about(group):
             entries = [_entry(each, group, folder) for each in getattr(config, group)]
-        except InputError as error:
-            raise InputError(f"{group}: {error}") from None
         for entry, (name, value) in product(entries, settings[group].items()):
             if entry.is_labelled and entry.given.get(name, (value,)) != (value,):
                 raise InputError(
@@ -112,21 +108,22 @@ def _entry(written: Any, group: str, folder: Path) -> Entry:
     name, model = _found(reference, group, folder)
     if group == "models" and name in BASELINES.values():
         raise InputError(f"{name} is a baseline, which every run has in baselines.csv. Remove it.")
-    try:
-        keys = [
-            key for key in OwnSettings.model_fields if group == "measures" and key not in model.settings()
-        ]
-        own = validated(OwnSettings, {key: settings.pop(key) for key in keys if key in settings})
-        misplaced = settings.keys() & Predictor.model_fields.keys() - model.settings().keys()
-        for key in sorted(misplaced) if group == "measures" else ():
-            raise InputError(
-                f"{key} is a key of `predictor`. Write predictor: {{{key}: {_text(settings[key])}}}."
-            )
+    with about(name):
+        own = _take_own(settings, model) if group == "measures" else OwnSettings()
         shown = name if label is None else _text(label).strip() or name
         reference = reference if isinstance(reference, str) else name
         return _given(Entry(shown, reference, model, {}, own, label is not None), settings)
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
+
+
+def _take_own(settings: dict[str, Any], measure: Similarity | ModelSpec) -> OwnSettings:
+    """Removes the entry's `predictor` and `k` from its settings. A parameter of the same name wins."""
+    others = settings.keys() - measure.settings().keys()
+    own = validated(OwnSettings, {key: settings.pop(key) for key in others & OwnSettings.model_fields.keys()})
+    for key in sorted(others & Predictor.model_fields.keys()):
+        raise InputError(
+            f"{key} is a key of `predictor`. Write predictor: {{{key}: {_text(settings[key])}}}."
+        )
+    return own
 
 
 def _found(reference: Any, group: str, folder: Path) -> tuple[str, Similarity | ModelSpec]:

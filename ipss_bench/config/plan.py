@@ -2,25 +2,25 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ipss_bench.config import implicit
+from ipss_bench.config import checks, implicit
 from ipss_bench.config.entries import GROUPS, Entry, make_entries
 from ipss_bench.config.file import overridden, read_config
 from ipss_bench.config.settings import Config, Ranking, is_file_name
 from ipss_bench.data import splits
 from ipss_bench.data.loading import load, load_given
-from ipss_bench.errors import InputError, nearest
-from ipss_bench.evaluation.settings import ListProtocol, Tune, nearest_size
+from ipss_bench.errors import InputError, about, nearest
+from ipss_bench.evaluation.settings import ListProtocol
 from ipss_bench.evaluation.trials import Trial
 from ipss_bench.evaluation.tuner import Tuner
 from ipss_bench.models.bias import Bias
 from ipss_bench.models.popularity import Popularity
 from ipss_bench.models.spec import ModelSpec
+from ipss_bench.results.schema import nearest_size
 from ipss_bench.similarity.measures import DEFAULT_REFERENCE, MEASURES
 from ipss_bench.util.validation import validated
 
@@ -46,6 +46,10 @@ class Plan:
     @property
     def name(self) -> str:
         return self.file.stem if self.file else "results"
+
+    @property
+    def labels(self) -> list[str]:
+        return [entry.label for entry in self.entries]
 
     @cached_property
     def reported(self) -> dict[str, Any]:
@@ -120,9 +124,9 @@ class Plan:
         plan = self
         if split.ratings.feedback == "implicit" and not self.is_implicit:
             plan = replace(make_plan(self.source, self.overrides, is_implicit=True), varied=self.varied)
-        with _in_file(self.file):
-            _check_outputs(plan)
-            _check_relevance(plan, split)
+        with about(self.file):
+            checks.check_outputs(plan)
+            checks.check_relevance(plan, split)
         return plan, split
 
     def split(self) -> splits.Split:
@@ -197,73 +201,22 @@ def make_plan(
         group: {key.partition(".")[2]: keys.pop(key) for key in [*keys] if key.startswith(f"{group}.")}
         for group in GROUPS
     }
-    with _in_file(file):
+    with about(file):
         config = validated(Config, overridden(settings, keys))
         if is_implicit := is_implicit or config.dataset.feedback == "implicit":
             config = implicit.for_implicit(config)
         entries = make_entries(config, file.parent if file else Path(), parameters)
-        plan = Plan(
-            config, entries, _against(config.against, entries), file, overrides or {}, source, is_implicit
-        )
+        against = _against(config.against, entries)
+        plan = Plan(config, entries, against, file, overrides or {}, source, is_implicit)
         if config.tune:
-            _check_tuning([plan.tuner(entry) for entry in entries], config.tune)
+            checks.check_tuning([plan.tuner(entry) for entry in entries], config.tune)
     return plan
-
-
-@contextmanager
-def _in_file(file: Path | None) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{file}: {error}" if file else str(error)) from None
-
-
-def _check_outputs(plan: Plan) -> None:
-    """Every entry must give something to judge, and `save` and `report` must name what the run has."""
-    gives = {}
-    for entry in plan.entries:
-        spec, errors, lists = plan.trial(entry)
-        gives[entry.label] = {
-            "predictions": errors and spec.rating_variants,
-            "lists": lists and spec.list_variants,
-        }
-        if not any(gives[entry.label].values()):
-            has, lacks = ("ratings", "lists") if spec.rating_variants else ("lists", "ratings")
-            remedy = "Aim at a metric of " + has if plan.config.tune else "Remove `ranking: null`"
-            remedy = "Remove it, or give it scores(users)" if plan.is_implicit else remedy
-            raise InputError(
-                f"models: {entry.label} gives only {has}, and this run judges only {lacks}. {remedy}."
-            )
-    for name in ("predictions", "lists"):
-        if name in plan.config.save and not any(each[name] for each in gives.values()):
-            raise InputError(f"save: this run makes no {name}. Remove it from the list.")
-    for key, sizes in plan.sizes().items():
-        if (wanted := getattr(plan.config.report, key)) and wanted not in sizes:
-            raise InputError(
-                f"report.{key}: the run has no {key} of {wanted}. Choose from {', '.join(map(str, sizes))}."
-            )
-
-
-def _check_relevance(plan: Plan, split: splits.Split) -> None:
-    lists, greatest = plan.judged()[1], split.ratings.value.max()
-    if lists and lists.relevant is not None and lists.relevant > greatest:
-        remedy = "Remove it: every interaction is relevant" if plan.is_implicit else "Lower it"
-        raise InputError(f"ranking.relevant: no test rating reaches {lists.relevant:g}. {remedy}.")
-
-
-def _check_tuning(tuners: list[Tuner], tune: Tune) -> None:
-    known = {name: None for tuner in tuners for name in tuner.base.spec.settings()}
-    for name in tune.space.keys() - known:
-        raise InputError(f"tune.space: unknown setting '{name}'. {nearest(name, known)}")
-    for tuner in tuners:
-        tuner.check()
 
 
 def _against(chosen: str | None, entries: list[Entry]) -> str:
     labels = [entry.label for entry in entries]
     if chosen is not None and chosen not in labels:
         raise InputError(f"against: no measure or model is labelled '{chosen}'. {nearest(chosen, labels)}")
-    usual = [
-        entry for entry in entries if getattr(entry.model, "measure", None) is MEASURES[DEFAULT_REFERENCE]
-    ]
+    default = MEASURES[DEFAULT_REFERENCE]
+    usual = [entry for entry in entries if getattr(entry.model, "measure", None) is default]
     return chosen or min(usual or entries[:1], key=lambda entry: entry.label != entry.reference).label

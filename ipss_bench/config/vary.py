@@ -5,8 +5,8 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from ipss_bench.config.file import read_config
 from ipss_bench.config.plan import Plan, make_plan
 from ipss_bench.config.settings import SPLIT_KEYS, is_file_name
-from ipss_bench.errors import InputError
+from ipss_bench.errors import InputError, about
 
 MOST_RUNS = 1000
 _LONGEST_FOLDER = 80  # Windows allows 260 characters in a whole path
@@ -73,13 +73,9 @@ def described(settings: Mapping[str, Any]) -> str:
     return ", ".join(f"{key}={value}" for key, value in settings.items())
 
 
-@contextmanager
-def naming(settings: Mapping[str, Any]) -> Iterator[None]:
+def naming(settings: Mapping[str, Any]) -> AbstractContextManager[None]:
     """Says which combination an error is about."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"with {described(settings)}: {error}") from None
+    return about(f"with {described(settings)}")
 
 
 def _anchored(key: str, value: Any, folder: Path) -> Any:
@@ -102,12 +98,10 @@ def _flattened(vary: Any) -> dict[str, Any]:
         raise InputError(f"vary: give keys with lists of values, as in {_EXAMPLE}.")
     flat: dict[str, Any] = {}
     for key, values in (vary or {}).items():
-        is_group = isinstance(values, Mapping)
-        flat |= (
-            {f"{key}.{inner}": it for inner, it in _flattened(values).items()}
-            if is_group
-            else {str(key): values}
-        )
+        if isinstance(values, Mapping):
+            flat |= {f"{key}.{inner}": it for inner, it in _flattened(values).items()}
+        else:
+            flat[str(key)] = values
     return flat
 
 

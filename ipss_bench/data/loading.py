@@ -37,9 +37,8 @@ def load(source: Source, /, **options: Any) -> Ratings:
     """Reads ratings. A missing built-in data set is fetched. `options` are the keys of `ReadOptions`."""
     settings = validated(ReadOptions, options)
     ratings = _ready_made(source)
-    return drop_sparse(
-        _read([source], settings) if ratings is None else _adjusted(ratings, settings), settings
-    )
+    ratings = _read([source], settings) if ratings is None else _adjusted(ratings, settings)
+    return drop_sparse(ratings, settings)
 
 
 def load_given(train_source: Source, test_source: Source, /, **options: Any) -> tuple[Ratings, np.ndarray]:

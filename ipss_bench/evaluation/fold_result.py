@@ -1,6 +1,6 @@
 """All that is kept of one model's evaluation on one fold."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,3 +31,8 @@ class FoldResult(NamedTuple):
 
     def values(self) -> dict[Key, float]:
         return {key: value for part in self.parts() for key, value in part.values().items()}
+
+
+def fold_means(results: Sequence[FoldResult]) -> dict[Key, float]:
+    folds = [result.values() for result in results]
+    return dict(zip(folds[0], np.mean([[*each.values()] for each in folds], axis=0).tolist(), strict=True))

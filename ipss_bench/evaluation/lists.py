@@ -76,9 +76,8 @@ def judge_lists(fold: Fold, protocol: ListProtocol, variants: list[Variant], ite
     bits = np.zeros((len(variants), len(users), -(-items.shape[2] // 8)), np.uint8)
     flags = np.zeros(len(relevant.item_ids) + 1, np.uint8)  # the extra one is for -1
     _find_hits(items, users, start, unsigned(relevant.item), flags, bits)
-    kept = slice(
-        None if any(list_metric(name, protocol.recall).reads_items for name in protocol.metrics) else 0
-    )
+    reads_items = any(list_metric(name, protocol.recall).reads_items for name in protocol.metrics)
+    kept = slice(None) if reads_items else slice(0)
     popularity = fold.item_counts[kept] / np.count_nonzero(np.diff(fold.training.index.user_start))
     by_user = users, np.diff(start)[users], bits, items[kept].swapaxes(0, 1).copy(), popularity
     result = ListResult(variants, protocol.n, protocol.metrics, protocol.recall, np.zeros(0), *by_user)

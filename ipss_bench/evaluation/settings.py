@@ -1,12 +1,10 @@
 """What an evaluation asks for."""
 
-from collections.abc import Iterable
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt, field_validator
 
 from ipss_bench.metrics import ERROR_METRICS, LIST_METRICS, METRICS
-from ipss_bench.models.knn.settings import k_size
 from ipss_bench.util.list_fields import Sizes, as_list
 from ipss_bench.util.strict import Strict
 
@@ -62,12 +60,3 @@ class Key(NamedTuple):
     k: Any = None
     n: int | None = None
     score: str | None = None
-
-
-def k_distance(one: Any, other: Any) -> float:
-    """How far apart two values of k are. `all` is beyond every number, and a model has none."""
-    return abs(k_size(one or 0) - k_size(other or 0))
-
-
-def nearest_size(sizes: Iterable[Any], wanted: Any) -> Any:
-    return min(sizes, key=lambda size: k_distance(size, wanted))

@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ipss_bench.evaluation.fold_result import FoldResult
-from ipss_bench.evaluation.settings import Key, k_distance
+from ipss_bench.evaluation.fold_result import FoldResult, fold_means
+from ipss_bench.evaluation.settings import Key
 from ipss_bench.jit.kernels import kernel
+from ipss_bench.results.schema import LEVEL, k_distance
 from ipss_bench.results.tables import make_table
 
-LEVEL = 0.95
+CONFIDENCE = 1 - LEVEL
 
 
 class Estimates(NamedTuple):
@@ -37,8 +38,8 @@ class Inference(NamedTuple):
 
 def estimates(folds: Sequence[FoldResult]) -> Estimates:
     """Of the metrics that have a value for each user."""
-    values = [result.values() for result in folds]
-    rows = {key: row for row, key in enumerate(values[0])}
+    means = fold_means(folds)
+    rows = {key: row for row, key in enumerate(means)}
     user_count = 1 + max(int(part.users.max()) for result in folds for part in result.parts())
     influence, clusters = np.zeros((len(rows), user_count), np.float32), np.zeros(len(rows), int)
     for parts in zip(*(result.parts() for result in folds), strict=True):
@@ -52,19 +53,12 @@ def estimates(folds: Sequence[FoldResult]) -> Estimates:
                     )
                     slope /= ratio.denominators.sum(axis=-1, dtype=float) * len(folds)
                 terms = (np.require(np.atleast_2d(each), np.float32, ("C", "W")) for each in ratio[:2])
-                _add_influence(
-                    influence,
-                    at,
-                    part.users.astype(np.uint32),
-                    *terms,
-                    *np.array([quotient, slope], np.float32),
-                )
+                line = np.array([quotient, slope], np.float32)
+                _add_influence(influence, at, part.users.astype(np.uint32), *terms, *line)
                 clusters[at] = tested
-    means = np.mean([[*each.values()] for each in values], axis=0)
     kept = slice(None) if clusters.all() else clusters > 0
-    return Estimates(
-        [key for key in rows if clusters[rows[key]]], means[kept], influence[kept], clusters[kept]
-    )
+    keys = [key for key in rows if clusters[rows[key]]]
+    return Estimates(keys, np.array([means[key] for key in keys]), influence[kept], clusters[kept])
 
 
 @kernel
@@ -84,7 +78,7 @@ def _add_influence(
 
 
 def infer_from_squares(
-    value: np.ndarray, squares: np.ndarray, clusters: np.ndarray, level: float = LEVEL
+    value: np.ndarray, squares: np.ndarray, clusters: np.ndarray, level: float = CONFIDENCE
 ) -> Inference:
     """A two-sided t test of a smooth function of estimates, from the sum of the users' squared influences."""
     from scipy.special import stdtr, stdtrit  # a slow import, best paid while the figures are drawn

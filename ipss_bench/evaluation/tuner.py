@@ -8,7 +8,7 @@ import numpy as np
 
 from ipss_bench.data import splits
 from ipss_bench.data.ratings import Ratings
-from ipss_bench.errors import InputError
+from ipss_bench.errors import about
 from ipss_bench.evaluation.fold import Fold
 from ipss_bench.evaluation.fold_result import FoldResult
 from ipss_bench.evaluation.search import first_candidate, search
@@ -34,12 +34,10 @@ class Tuner(NamedTuple):
 
     def check(self) -> None:
         """Raises InputError if a value to be tried is not valid."""
-        try:
+        with about("tune.space"):
             for name, values in self.space().items():
                 for value in values:
                     self.trial({name: value})
-        except InputError as error:
-            raise InputError(f"tune.space: {error}") from None
 
     def trial(self, settings: Settings) -> Trial:
         return self.base._replace(spec=self.base.spec.changed(settings))

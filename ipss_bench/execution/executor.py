@@ -52,11 +52,8 @@ class Executor:
 
         done: dict[str, list[FoldResult]] = {}
         if self.store and not self.fresh:
-            done = {
-                file: _light(results, file)
-                for file in tasks
-                if (results := self.store.load(file)) is not None
-            }
+            saved = ((file, self.store.load(file)) for file in tasks)
+            done = {file: _light(results, file) for file, results in saved if results is not None}
         if done:
             note(f"Reusing {len(done)} of {len(tasks)} finished tasks; --fresh recomputes them.")
         if waiting := {file: task for file, task in tasks.items() if file not in done}:
@@ -68,6 +65,13 @@ class Executor:
                     done[file] = _light(results, file)
                     bar.update()
         return {name: [done[files[name, fold]] for fold in folds] for name in works}
+
+    def compute_single(
+        self, kind: str, splitter: Splitter, works: Mapping[Name, Work]
+    ) -> dict[Name, list[FoldResult]]:
+        """`compute`, for work that gives one result on each fold."""
+        found = self.compute(kind, splitter, works)
+        return {name: [result for [result] in folds] for name, folds in found.items()}
 
     def bulk(self, result: FoldResult) -> Mapping[str, np.ndarray]:
         """The predictions and lists that a task's only result was asked to keep."""
@@ -85,8 +89,3 @@ class Executor:
 
 def _light(results: list[FoldResult], task: str) -> list[FoldResult]:
     return [result._replace(bulk={}, task=task) for result in results]
-
-
-def only(tasks: Sequence[Sequence[FoldResult]]) -> list[FoldResult]:
-    """Each fold's result, from tasks that hold one."""
-    return [result for [result] in tasks]

@@ -79,9 +79,9 @@ def _content(value: Any) -> Any:
         return _content(list(value.items()))
     if isinstance(value, list | tuple):
         return type(value).__name__, [_content(part) for part in value]
-    return (
-        value if value is None or isinstance(value, str | int | float) else fingerprint(value) or uuid4().hex
-    )
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return fingerprint(value) or uuid4().hex
 
 
 class TaskStore:

@@ -14,9 +14,9 @@ from ipss_bench.metrics import LIST_METRICS, METRICS
 from ipss_bench.report.names import metric_title, setting_text
 from ipss_bench.report.rows import Rows, at_setting, fold_means, plain_rows, settings_index
 from ipss_bench.results.folder import Results
-from ipss_bench.results.schema import ALL, AS_CONFIGURED, BASELINES, DIGITS
+from ipss_bench.results.record import configured
+from ipss_bench.results.schema import ALL, AS_CONFIGURED, BASELINES, DIGITS, LEVEL
 
-LEVEL = 0.05
 COVERAGE = "coverage"  # says how often a fallback was needed, so it has no winner and no baseline
 _LEADING = ("rmse", "ndcg")
 _BASELINE_TABLES = {"popularity": "baselines-popularity", "cold-start": "cold-start"}
@@ -147,7 +147,7 @@ def sources(results: Results, *others: str) -> dict[str, tuple[str, dict[str, An
 
 def leading(results: Results, metrics: Iterable[str]) -> list[str]:
     """Of each kind of these metrics, the one that sentences speak of."""
-    aim, metrics = (results.info["config"].get("tune") or {}).get("aim"), list(metrics)
+    aim, metrics = configured(results.info, "tune", "aim"), list(metrics)
     preferred = [metric for metric in (aim, *_LEADING, *metrics) if metric in metrics]
     kinds = dict.fromkeys(METRICS[metric].kind for metric in metrics)
     return [next(metric for metric in preferred if METRICS[metric].kind == kind) for kind in kinds]

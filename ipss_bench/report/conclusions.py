@@ -4,22 +4,21 @@ import re
 from collections.abc import Collection, Container, Iterable, Iterator
 
 from ipss_bench.metrics import LIST_METRICS
-from ipss_bench.report.comparison import (
-    LEVEL,
-    Comparison,
-    audit_comparisons,
-    compare,
-    leading,
-    sources,
-    swept,
-)
+from ipss_bench.report.comparison import Comparison, audit_comparisons, compare, leading, sources, swept
 from ipss_bench.report.friedman import FEWEST_DATA_SETS, Friedman
-from ipss_bench.report.names import heading, number, p_text, setting_text, value_text, with_setting
+from ipss_bench.report.names import (
+    BASELINE_PHRASES,
+    heading,
+    number,
+    p_text,
+    setting_text,
+    value_text,
+    with_setting,
+)
 from ipss_bench.report.study import study_claims, varied_metrics
 from ipss_bench.results.folder import Results
+from ipss_bench.results.schema import LEVEL, REPRODUCED, VERDICTS
 
-VERDICTS = ("reproduced", "direction only", "inconclusive", "contradicted")
-_BASELINES = {"bias": "the bias model", "popularity": "plain popularity"}
 _MOST_NAMED = 4
 
 
@@ -133,7 +132,7 @@ def _baseline(
     over: Comparison, others: Iterable[Comparison], elsewhere: Container[str] = ()
 ) -> Iterator[str]:
     """Who loses to the baseline, and who of those beats it in other metrics or `elsewhere`."""
-    leads, model = over.leads.dropna(axis=1, how="all"), _BASELINES[str(over.baseline.name)]
+    leads, model = over.leads.dropna(axis=1, how="all"), BASELINE_PHRASES[str(over.baseline.name)]
     if over.baseline.nunique() == 1:
         model += f" ({number(over.baseline.max())})"
     at, noun = _place(over)
@@ -190,7 +189,7 @@ def _winners_at_any_setting(results: Results, metric: str) -> set[str]:
 
 def _study(results: Results) -> Iterator[str]:
     if len(claims := study_claims(results)):
-        is_reproduced = (claims["verdict"] == VERDICTS[0]).groupby(claims["id"])
+        is_reproduced = (claims["verdict"] == REPRODUCED).groupby(claims["id"])
         always, never = is_reproduced.all().sum(), (~is_reproduced.any()).sum()
         yield (
             f"Of the paper's {is_reproduced.ngroups} claims, over the {claims['run'].nunique()} runs that "
@@ -200,7 +199,7 @@ def _study(results: Results) -> Iterator[str]:
     metrics = varied_metrics(results).values()
     for varied in metrics:
         over = varied.overall
-        if over.metric in leading(results, (each.overall.metric for each in metrics)):
+        if varied.is_leading:
             alike = (each.overall for each in metrics if each.overall.fixed == over.fixed)
             others = [each for each in alike if each.baseline.name == over.baseline.name]
             elsewhere = _winners_at_any_setting(results, over.metric)

@@ -47,13 +47,11 @@ def contents(results: Results) -> dict[str, Content]:
     if not results.runs:
         found = {name: table_content(results, *source) for name, source in _sources(results).items()}
         return {name: content for name, content in found.items() if content.grid}
-    found, metrics = {}, varied_metrics(results)
-    for name, varied in metrics.items():
+    found = {}
+    for name, varied in varied_metrics(results).items():
         if varied.overall.metric != COVERAGE:
             found[name] = _varied_content(varied)
-        if varied.friedman and varied.overall.metric in leading(
-            results, (v.overall.metric for v in metrics.values())
-        ):
+        if varied.friedman and varied.is_leading:
             found[f"{name}-ranks"] = _ranks_content(varied)
     return found
 
@@ -128,11 +126,8 @@ def _varied_content(varied: Varied) -> Content:
     across = ceil(len(every) / ceil(len(every) / _MOST_ACROSS))
     better = "Higher" if METRICS[overall.metric].higher_is_better else "Lower"
     caption = f"{overall.name} by {key_name(key or 'run')}. {better} is better. {varied.departures}"
-    return Content(
-        caption,
-        with_setting(overall.name, overall.fixed),
-        [every[at : at + across] for at in range(0, len(every), across)],
-    )
+    grid = [every[at : at + across] for at in range(0, len(every), across)]
+    return Content(caption, with_setting(overall.name, overall.fixed), grid)
 
 
 def _ranks_content(varied: Varied) -> Content:
@@ -142,8 +137,5 @@ def _ranks_content(varied: Varied) -> Content:
         f"Mean ranks in {varied.overall.name}; 1 is best. A thick black bar joins measures that do not "
         "differ significantly, and CD is Nemenyi's critical difference."
     )
-    return Content(
-        caption,
-        with_setting(f"Mean rank in {varied.overall.name}", varied.overall.fixed),
-        friedman=varied.friedman,
-    )
+    subject = with_setting(f"Mean rank in {varied.overall.name}", varied.overall.fixed)
+    return Content(caption, subject, friedman=varied.friedman)

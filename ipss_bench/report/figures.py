@@ -96,10 +96,6 @@ def make_figure(results: Results, name: str, baselines: bool = True) -> PaperFig
     return render(results, contents(results)[name])
 
 
-def draw_figure(results: Results, name: str, baselines: bool = True) -> dict[str, bytes]:
-    return figure_files(name, make_figure(results, name, baselines))
-
-
 def draw_figures(results: Results, measures: Iterable[str] | None = None, **options: Any) -> dict[str, bytes]:
     """Every figure of the folder. The options are `title` and `width`."""
     results = only(results, measures)

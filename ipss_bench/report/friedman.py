@@ -6,7 +6,7 @@ from math import inf, nan, sqrt
 
 import pandas as pd
 
-from ipss_bench.report.comparison import LEVEL
+from ipss_bench.results.schema import LEVEL
 
 # With five, even a measure that beats another on every one has p = 2 / 2^5, which is above the level.
 FEWEST_DATA_SETS = 6

@@ -8,10 +8,12 @@ import pandas as pd
 
 from ipss_bench.metrics import METRICS
 from ipss_bench.results.folder import Results
+from ipss_bench.results.record import configured
 from ipss_bench.results.schema import ALL, DIGITS
 
 DATA_KEYS = ("dataset", "dataset.name", "dataset.path")
 BASELINE_NAMES = {"bias": "bias model", "popularity": "popularity"}
+BASELINE_PHRASES = {"bias": "the bias model", "popularity": "plain popularity"}  # inside a sentence
 AXIS_NAMES = {
     "k": "Neighbours, k",
     "n": "List length, N",
@@ -44,7 +46,7 @@ def setting_text(setting: Mapping[str, Any]) -> str:
 
 
 def metric_title(results: Results, metric: str) -> str:
-    convention = (results.info["config"].get("ranking") or {}).get("recall")
+    convention = configured(results.info, "ranking", "recall")
     return "Pooled recall" if (metric, convention) == ("recall", "pooled") else METRICS[metric].title
 
 
@@ -73,23 +75,18 @@ def own_data_name(results: Results, name: str | None = None) -> str:
 def caption_name(results: Results) -> str:
     """`data_name`, or nothing where a study's figures and tables name the data sets themselves."""
     is_varied = results.runs and set(results.info["vary"]["keys"]) & set(DATA_KEYS)
-    return (
-        ""
-        if is_varied and not (results.info["config"].get("report") or {}).get("title")
-        else data_name(results)
-    )
+    return "" if is_varied and not configured(results.info, "report", "title") else data_name(results)
 
 
 def data_name(results: Results) -> str:
     """The config's title, or else the data set and how it was run."""
-    config, protocol = results.info["config"], (results.info.get("paper") or {}).get("protocol")
-    if title := (config.get("report") or {}).get("title"):
+    protocol = (results.info.get("paper") or {}).get("protocol")
+    if title := configured(results.info, "report", "title"):
         return own_data_name(results, title)
     sides = {
-        {**config.get("predictor", {}), **(entry.get("predictor") or {})}.get("user_based")
+        (entry.get("predictor") or {}).get("user_based", configured(run.info, "predictor", "user_based"))
         for run in results.runs or [results]
-        for config in [run.info["config"]]
-        for entry in config.get("measures") or ()
+        for entry in run.info["config"].get("measures") or ()
     }
     notes = [f"{protocol} protocol"] * bool(protocol) + ["user-based"] * (sides == {True})
     return own_data_name(results) + f" ({', '.join(notes)})" * bool(notes)

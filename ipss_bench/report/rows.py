@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ipss_bench.results.schema import ALL
+from ipss_bench.results.schema import ALL, nearest_size
 
 # A table as plain rows, which are far quicker than a DataFrame at this size. A row omits its empty cells.
 Rows = Sequence[dict[str, Any]]
@@ -39,11 +39,9 @@ def at_setting(rows: Rows, setting: dict[str, Any]) -> Rows:
 
 
 def _closest(values: list[Any], wanted: Any) -> Any:
-    if wanted in values:
-        return wanted
     if isinstance(wanted, str):
-        return values[0]
-    return max(values) if wanted == inf else min(sorted(values), key=lambda size: abs(size - wanted))
+        return wanted if wanted in values else values[0]
+    return nearest_size(sorted(values), wanted)
 
 
 def settings_index(rows: Rows, by: tuple[str, ...]) -> pd.Index:

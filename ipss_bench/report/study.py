@@ -1,6 +1,5 @@
 """A `vary` study's runs side by side, one metric at a time."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -10,10 +9,11 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from ipss_bench.metrics import METRICS
-from ipss_bench.report.comparison import Comparison, reported_comparisons
+from ipss_bench.report.comparison import Comparison, leading, reported_comparisons
 from ipss_bench.report.friedman import Friedman
 from ipss_bench.report.names import DATA_KEYS, own_data_name, setting_text, value_text
 from ipss_bench.results.folder import Results
+from ipss_bench.results.record import data_source, is_from_memory
 
 _KEY_NAMES = {"split.fraction": "test fraction"}
 
@@ -29,6 +29,7 @@ class Varied:
     """One metric, in each run that has it."""
 
     runs: list[Run]
+    is_leading: bool  # whether summaries and sentences speak of this metric
 
     @property
     def main_key(self) -> str:
@@ -76,11 +77,8 @@ class Varied:
         """A sentence for each k, N or score that runs were reported at, if that is not the same for all."""
         by_setting = defaultdict(list)
         for settings, _, each in self.runs:
-            own = {
-                key: value
-                for key, value in each.fixed.items()
-                if key not in {**self.overall.fixed, **settings}
-            }
+            stated = self.overall.fixed | settings
+            own = {key: value for key, value in each.fixed.items() if key not in stated}
             by_setting[setting_text(own)].append(described(settings))
         return " ".join(f"For {'; '.join(runs)}: {text}." for text, runs in by_setting.items() if text)
 
@@ -98,12 +96,12 @@ def varied_metrics(results: Results) -> dict[str, Varied]:
     for settings, source, run in zip(_settings(results), _sources(results), results.runs, strict=True):
         own: dict[str, Comparison] = {}
         for each in sorted(reported_comparisons(run), key=lambda each: each.fixed.get("kept", 0)):
-            own.setdefault(
-                each.metric + (f"-new-{each.fixed['side']}s" if "side" in each.fixed else ""), each
-            )
+            side = f"-new-{each.fixed['side']}s" if "side" in each.fixed else ""
+            own.setdefault(each.metric + side, each)
         for name, each in own.items():
             found[name].append(Run(settings, source, replace(each, title=described(settings))))
-    return {name: Varied(runs) for name, runs in found.items()}
+    first = leading(results, (runs[0].comparison.metric for runs in found.values()))
+    return {name: Varied(runs, runs[0].comparison.metric in first) for name, runs in found.items()}
 
 
 def study_claims(results: Results) -> pd.DataFrame:
@@ -138,9 +136,8 @@ def _sources(results: Results) -> list[str]:
     found = []
     by_digest: dict[str, str] = {}  # a copy of a file is the same data set
     for listed, run in zip(results.info["vary"]["runs"], results.runs, strict=True):
-        dataset = run.info["config"]["dataset"]
-        source = [dataset.get(key) for key in ("name", "path", "sheet")]
-        if re.fullmatch(r"a \w+", dataset.get("path", "")):  # tables in memory differ only by their place
+        source = [*data_source(run.info)]
+        if is_from_memory(run.info):  # such tables differ only by their place in the list
             source += [listed["settings"].get(key) for key in DATA_KEYS]
         found.append(by_digest.setdefault(run.info["data"]["digest"], str(source)))
     return found

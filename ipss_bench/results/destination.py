@@ -13,7 +13,16 @@ from filelock import FileLock, Timeout
 
 from ipss_bench.errors import InputError
 from ipss_bench.results.folder import Results
-from ipss_bench.results.record import INFO_FILE, REPORTS, info_bytes, is_unchanged, read_info
+from ipss_bench.results.record import (
+    INFO_FILE,
+    REPORTS,
+    configured,
+    data_source,
+    info_bytes,
+    is_from_memory,
+    is_unchanged,
+    read_info,
+)
 from ipss_bench.util.atomic import PARTIAL, Content, recover, transaction
 from ipss_bench.util.log import note
 
@@ -69,7 +78,7 @@ class Destination:
             if "vary" in earlier and "vary" not in info:
                 raise InputError(f"{self.folder} holds the results of a study over `vary`. {_OR_FORCE}")
             if not _is_same_data(earlier, info):
-                source = _source(earlier)[0] or earlier["data"]["name"]
+                source = data_source(earlier)[0] or earlier["data"]["name"]
                 raise InputError(f"{self.folder} holds results on other data ({source}). {_OR_FORCE}")
         _require_ours(self.folder, names, earlier, self.force, ", or choose another folder with --out")
         return earlier
@@ -171,7 +180,7 @@ def _expected_files(info: Info, command: str) -> Iterator[str]:
         if info["data"].get("feedback") != "implicit":
             drawn, tables = ["accuracy"], [*tables, "popularity", "baselines-popularity"]
         drawn += ["ranking"] * bool(config.get("ranking")) + ["audit"] * (command == "audit")
-        scores = sorted((config.get("ranking") or {}).get("score") or (), key="prediction".__ne__)
+        scores = sorted(configured(info, "ranking", "score") or (), key="prediction".__ne__)
         yield from (f"ranking-{score.replace('_', '-')}.{kind}" for score in scores[1:] for kind in _FIGURES)
     if info.get("paper"):
         tables += ["claims", "audit-claims", "audit-variants"] if command == "audit" else ["claims"]
@@ -181,18 +190,12 @@ def _expected_files(info: Info, command: str) -> Iterator[str]:
     yield from (f"{name}.{kind}" for name in drawn for kind in _FIGURES)
 
 
-def _source(info: Info) -> tuple[Any, ...]:
-    dataset = info["config"].get("dataset") or {}
-    return dataset.get("name") or dataset.get("path"), dataset.get("sheet")
-
-
 def _is_same_data(earlier: Info, info: Info) -> bool:
     """A file may be edited or filtered between runs. Data given from Python has only its digest."""
     if "vary" in earlier or earlier["data"].get("digest") in info["data"].get("digests", ()):
         return True  # each of a study's runs has a folder of its own
-    has_name = not re.fullmatch(r"an? \w+", str(_source(info)[0]))
     is_same_content = earlier["data"].get("digest") == info["data"].get("digest")
-    return is_same_content or (has_name and _source(earlier) == _source(info))
+    return is_same_content or (not is_from_memory(info) and data_source(earlier) == data_source(info))
 
 
 def _path_from(folder: Path, file: Path) -> str:

@@ -45,9 +45,7 @@ class Results:
     tables: dict[str, pd.DataFrame] = field(repr=False)
     info: dict[str, Any] = field(repr=False)
     folder: Path | None = None
-    runs: tuple[Results, ...] = field(
-        default=(), repr=False
-    )  # a `vary` study's, as `info["vary"]` lists them
+    runs: tuple[Results, ...] = field(default=(), repr=False)  # those of a study with `vary`
 
     accuracy = _table("accuracy")
     ranking = _table("ranking")

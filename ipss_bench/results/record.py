@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +62,22 @@ def tables_digest(info: dict[str, Any]) -> str:
 def runs_of(info: dict[str, Any]) -> list[dict[str, Any]]:
     """The `folder`, `settings` and `digest` of each run of a `vary` study."""
     return info["vary"]["runs"] if "vary" in info else []
+
+
+def configured(info: dict[str, Any], group: str, key: str) -> Any:
+    """A key of the run's config. None if its group is switched off, or the folder predates it."""
+    return (info["config"].get(group) or {}).get(key)
+
+
+def data_source(info: dict[str, Any]) -> tuple[Any, Any]:
+    """The data set's name or path, and a workbook's sheet."""
+    name, path, sheet = (configured(info, "dataset", key) for key in ("name", "path", "sheet"))
+    return name or path, sheet
+
+
+def is_from_memory(info: dict[str, Any]) -> bool:
+    """Ratings given from Python are recorded only as the likes of `a DataFrame`."""
+    return bool(re.fullmatch(r"an? \w+", str(data_source(info)[0])))
 
 
 def _upgrade(info: dict[str, Any]) -> None:

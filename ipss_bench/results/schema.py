@@ -1,7 +1,8 @@
 """The name and columns of every result table. Studies write by this; reports and `check` read by it."""
 
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Collection, Iterable
+from math import inf
+from typing import Any, NamedTuple
 
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
@@ -12,13 +13,28 @@ AS_CONFIGURED = "as configured"  # the audit's `choice` for the run itself
 ALL = "all"  # the k that takes every neighbour
 BASELINES = {"errors": "bias", "lists": "popularity"}  # by kind of metric
 DIGITS = 4  # the decimals that tables show, and that ranks rest on
+LEVEL = 0.05  # a p-value below it is significant, and intervals leave out this share
+REPRODUCED, DIRECTION_ONLY = "reproduced", "direction only"
+INCONCLUSIVE, CONTRADICTED = "inconclusive", "contradicted"
+VERDICTS = REPRODUCED, DIRECTION_ONLY, INCONCLUSIVE, CONTRADICTED
 
+_BEYOND = 2**31  # more than any k or N
 _METRIC_GROUPS = {"ERRORS": ERROR_METRICS, "LISTS": LIST_METRICS}
 _TEXT = {
     *("measure", "against", "metric", "score", "group", "side", "choice", "user", "item", "dataset"),
     *("claim", "id", "kind", "verdict", "nearest", "variant", "settings"),
 }
 _TEST = "difference ci_low ci_high p_value p_holm"
+
+
+def k_distance(one: Any, other: Any) -> float:
+    """How far apart two values of k, or of N, are. `all` is beyond every number, and a model has no k."""
+    first, second = (_BEYOND if size in (ALL, inf) else size or 0 for size in (one, other))
+    return abs(first - second)
+
+
+def nearest_size(sizes: Iterable[Any], wanted: Any) -> Any:
+    return min(sizes, key=lambda size: k_distance(size, wanted))
 
 
 class Schema(NamedTuple):

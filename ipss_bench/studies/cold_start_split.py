@@ -46,9 +46,8 @@ class Newcomers:
         return float(np.mean(self.turn > self.kept[-1]))
 
     def parts(self, fold: int) -> tuple[Ratings, Ratings]:
-        return self.ratings.subset(self.turn <= self.kept[fold - 1]), self.ratings.subset(
-            self.turn > self.kept[-1]
-        )
+        is_train, is_test = self.turn <= self.kept[fold - 1], self.turn > self.kept[-1]
+        return self.ratings.subset(is_train), self.ratings.subset(is_test)
 
 
 def newcomers(ratings: Ratings, side: str, settings: ColdStart) -> Newcomers:
@@ -86,9 +85,8 @@ def among_new_items(work: Work, ranking: ListProtocol, fold: Fold, threads: Thre
     width, is_kept = np.int64(len(train.item_ids)), np.isin(train.item, cohort)
     is_unrated = ~np.isin(user * width + item, train.user[is_kept] * width + train.item[is_kept])
     candidates = replace(train, user=user, item=item, value=np.zeros(len(user)), time=None).subset(is_unrated)
-    return work(
-        _WithCandidates(fold, task._replace(candidates=Candidates(fold.training, users, candidates))), threads
-    )
+    task = task._replace(candidates=Candidates(fold.training, users, candidates))
+    return work(_WithCandidates(fold, task), threads)
 
 
 class _WithCandidates(Fold):

@@ -11,7 +11,7 @@ from ipss_bench.data.splits import Split
 from ipss_bench.evaluation.significance import estimates, significance
 from ipss_bench.evaluation.trials import evaluate
 from ipss_bench.evaluation.tuner import tune_and_test
-from ipss_bench.execution.executor import Executor, only
+from ipss_bench.execution.executor import Executor
 from ipss_bench.execution.tasks import Work
 from ipss_bench.studies import tables
 from ipss_bench.studies.claims.file import Claims
@@ -38,7 +38,7 @@ def compare(plan: Plan, split: Split, executor: Executor, claims: Claims | None)
         for entry in plan.entries
     }
     simple = {label: partial(evaluate, [trial]) for label, trial in plan.baselines().items()}
-    results = {label: only(folds) for label, folds in executor.compute("run", split, works | simple).items()}
+    results = executor.compute_single("run", split, works | simple)
     baselines = {label: results.pop(label) for label in simple}
     found = {"tuned": tables.tuned_table(results)} if tune else tables.model_tables(results)
     found = {name: table for name, table in (found | tables.baseline_tables(baselines)).items() if len(table)}

@@ -1,16 +1,13 @@
 """Names the numbers that a run gives, so that they can be asked for before it starts."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from ipss_bench.config.plan import Plan
-from ipss_bench.evaluation.fold_result import FoldResult
-from ipss_bench.evaluation.settings import Key, k_distance
+from ipss_bench.evaluation.settings import Key
 from ipss_bench.evaluation.trials import Trial
 from ipss_bench.metrics import METRICS
 from ipss_bench.models.base import Variant
+from ipss_bench.results.schema import k_distance
 
 
 class Number(NamedTuple):
@@ -40,11 +37,6 @@ def reported(plan: Plan, among: list[Number]) -> Number:
     """The one that summaries show: nearest to the reported k and N, under the first score."""
     k, n = plan.reported["k"], plan.reported["n"]
     return min(among, key=lambda number: (k_distance(number.key.k, k), k_distance(number.key.n, n)))
-
-
-def fold_means(results: Sequence[FoldResult]) -> dict[Key, float]:
-    folds = [result.values() for result in results]
-    return dict(zip(folds[0], np.mean([[*each.values()] for each in folds], axis=0).tolist(), strict=True))
 
 
 def metric_name(metric: str) -> str:

@@ -10,7 +10,7 @@ from ipss_bench.config.vary import combinations
 from ipss_bench.execution.executor import Executor
 from ipss_bench.report.background import Draw, draw_here
 from ipss_bench.results.folder import Results
-from ipss_bench.studies.runner import run_plan
+from ipss_bench.studies.runner import run_study
 from ipss_bench.studies.vary import run_varied
 
 
@@ -40,5 +40,5 @@ def run_in(
     draw: Draw = draw_here,
 ) -> Results:
     if not (varied := combinations(config, overrides or {})):
-        return run_plan(make_plan(config, overrides), out, executor, force, draw)
+        return run_study(make_plan(config, overrides), out, executor, force, draw)
     return run_varied(varied, overrides or {}, None if out is None else Path(out), executor, force, draw)

@@ -29,26 +29,23 @@ from ipss_bench.studies.comparison import Findings, compare
 Study = Callable[[Plan, Split, Executor, Claims | None], Findings]
 
 
-def run_plan(
-    plan: Plan, out: str | os.PathLike[str] | None, executor: Executor, force: bool, draw: Draw
-) -> Results:
-    return run_study(plan, cold_start if plan.config.cold_start else compare, out, executor, force, draw)
-
-
 def run_study(
     plan: Plan,
-    study: Study,
     out: str | os.PathLike[str] | None,
     executor: Executor,
     force: bool = False,
     draw: Draw = draw_here,
+    study: Study | None = None,
     command: str = "run",
 ) -> Results:
-    folder, (plan, split) = None if out is None else Path(out), plan.loaded()
+    """Unless a `study` is given, the config decides between a comparison and a cold start."""
+    plan, split = plan.loaded()
+    folder = None if out is None else Path(out)
+    study = study or (cold_start if plan.config.cold_start else compare)
     claims = claims_for(plan)
     if folder:
         refuse_own_files(folder, plan.input_files())
-    info = run_info(plan, split, command) | {"paper": claims.paper if claims else None}
+    info = run_info(plan, split, claims, command)
     with claimed(folder, plan.file, force, info, command) if folder else nullcontext() as destination:
         check_before_work(plan, split, executor)
         executor.store = TaskStore(folder) if folder else None
@@ -75,32 +72,29 @@ def check_before_work(plan: Plan, split: Split, executor: Executor) -> None:
     executor.check_memory(split, tasks, plan.config.memory_gib, tuning=bool(plan.config.tune))
 
 
-def run_info(plan: Plan, split: Split, command: str) -> dict[str, Any]:
+def run_info(plan: Plan, split: Split, claims: Claims | None, command: str) -> dict[str, Any]:
     ratings, config = split.ratings, plan.resolved()
+    uses_time = plan.config.split.method in ("temporal", "leave_one_out")
     sets = [word for key, value in plan.overrides.items() for word in ("--set", f"{key}={_typed(value)}")]
     return {
         "format_version": FORMAT_VERSION,
         "name": plan.name,
         "command": shlex.join(["ipss-bench", command, plan.file.as_posix(), *sets]) if plan.file else "",
         "config": json.loads(json.dumps(config, default=repr)),
-        "labels": [entry.label for entry in plan.entries],
+        "labels": plan.labels,
         "against": plan.against,
         "headline": plan.reported,
         "data": {
             "name": plan.config.dataset.name or Path(plan.source_name.removesuffix(".gz")).stem,
             "feedback": ratings.feedback,
-            "digest": (
-                ratings
-                if plan.config.split.method in ("temporal", "leave_one_out")
-                else replace(ratings, time=None)
-            ).digest(),
+            "digest": (ratings if uses_time else replace(ratings, time=None)).digest(),
             "users": len(ratings.user_ids),
             "items": len(ratings.item_ids),
             "ratings": len(ratings),
             "scale": list(ratings.scale[:2]),
             "synthetic": plan.config.dataset.name == "synthetic",
         },
-        "paper": None,
+        "paper": claims.paper if claims else None,
         "identity": identity([split, config, [entry.model for entry in plan.entries]]),
         "versions": {
             "ipss-bench": __version__,

@@ -37,11 +37,7 @@ def model_tables(results: FoldResults) -> dict[str, pd.DataFrame]:
     for first, result in each_fold(results):
         accuracy += _rows(result.errors.values(), ["k"], **first) if result.errors else []
         ranking += _rows(result.lists.values(), ["score", "k", "n"], **first) if result.lists else []
-    rows: dict[str, Any] = {
-        "accuracy": accuracy,
-        "ranking": ranking,
-        "popularity": _popularity_rows(results, ["k"]),
-    }
+    rows = {"accuracy": accuracy, "ranking": ranking, "popularity": [*_popularity_rows(results, ["k"])]}
     return {name: make_table(name, each) for name, each in rows.items()}
 
 

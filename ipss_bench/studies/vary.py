@@ -16,7 +16,7 @@ from ipss_bench.results.destination import check_folder, claimed
 from ipss_bench.results.folder import Results
 from ipss_bench.results.record import runs_of, tables_digest
 from ipss_bench.studies.claims.file import claims_for
-from ipss_bench.studies.runner import check_before_work, run_info, run_plan
+from ipss_bench.studies.runner import check_before_work, run_info, run_study
 from ipss_bench.util.log import note, notes_once
 
 
@@ -37,7 +37,7 @@ def run_varied(
             note(f"Run {number} of {len(combinations)}: {described(each.settings)}")
             with naming(each.settings), notes_once(set(said)):
                 out = folder / each.folder if folder else None
-                runs.append(run_plan(each.plan, out, replace(executor, used=set()), force, draw))
+                runs.append(run_study(each.plan, out, replace(executor, used=set()), force, draw))
             listed["digest"] = tables_digest(runs[-1].info)
         info["identity"] = [[run.info["identity"], tables_digest(run.info)] for run in runs]
         results = Results({"summary": _summary(combinations, runs)}, info, folder, tuple(runs))
@@ -52,9 +52,8 @@ def _checked(
     """The run's record, unless it is refused. Its ratings are dropped again, to hold one set at a time."""
     with naming(each.settings):
         plan, split = each.plan.loaded()
-        claims = claims_for(plan)
-        info = run_info(replace(plan, overrides=overrides), split, "run")  # with the whole study's command
-        info["paper"] = claims and claims.paper
+        commanded = replace(plan, overrides=overrides)  # the record has the whole study's command
+        info = run_info(commanded, split, claims_for(plan), "run")
         if folder:
             check_folder(folder / each.folder, plan.file, force, info)
         check_before_work(plan, split, replace(executor, fresh=False))

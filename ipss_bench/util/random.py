@@ -13,6 +13,6 @@ def shuffled(count: int, seed: int) -> np.ndarray:
 
 def sample(values: np.ndarray, size: int | None, seed: int) -> np.ndarray:
     """At most `size` of the values, in their own order."""
-    return (
-        values if size is None or size >= len(values) else values[np.sort(shuffled(len(values), seed)[:size])]
-    )
+    if size is None or size >= len(values):
+        return values
+    return values[np.sort(shuffled(len(values), seed)[:size])]

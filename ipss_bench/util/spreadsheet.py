@@ -30,8 +30,8 @@ def map_text(frame: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
     return frame.assign(**changed)
 
 
-def csv_text(frame: pd.DataFrame, header: bool = True, digits: int = 10) -> str:
-    names = [guard(str(name)) for name in frame.columns] if header else False
+def csv_text(frame: pd.DataFrame, digits: int = 10) -> str:
+    names = [guard(str(name)) for name in frame.columns]
     return map_text(frame, guard).to_csv(
         index=False, header=names, float_format=f"%.{digits}g", lineterminator="\n"
     )

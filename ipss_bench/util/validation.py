@@ -37,8 +37,7 @@ def _homes(model: type[BaseModel], key: object) -> Iterator[str]:
 
 
 def _explain(model: type[BaseModel], problem: ErrorDetails) -> str:
-    path, siblings = [], list(model.model_fields)
-    fields = model.model_fields
+    path, fields, siblings = [], model.model_fields, list(model.model_fields)
     # The location also holds list positions and the names of union members, which users never wrote.
     for step in problem["loc"]:
         siblings = list(fields)

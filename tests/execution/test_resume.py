@@ -56,7 +56,7 @@ def run(monkeypatch):
     def run(overrides=None, config="config.yaml", force=False, fresh=False):
         computed.clear()
         plan = make_plan(config, overrides)
-        runner.run_study(plan, compare, "out", Executor(fresh=fresh), force, lambda _: dict)
+        runner.run_study(plan, "out", Executor(fresh=fresh), force, lambda _: dict)
         return len(computed)
 
     return run
@@ -182,8 +182,9 @@ def test_a_full_disk_keeps_the_old_results_and_the_finished_tasks(run, monkeypat
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "kill"])
-def test_an_interrupted_run_resumes(run, stop):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_an_interrupted_run_resumes(run, name):
+    stop = signal.Signals[name]
     long = {"dataset": "synthetic", "split": {"folds": 3}, "measures": {"name": "wpcc", "h": [*range(1, 31)]}}
     Path("config.yaml").write_text(yaml.safe_dump(long | {"k": 5, "ranking": {"n": 5}}))
     command = [sys.executable, "-m", "ipss_bench", "run", "config.yaml", "--out", "out", "--jobs", "1"]
@@ -212,7 +213,7 @@ def test_two_runs_into_one_folder_take_turns(caplog):
 
     def conduct(seed, study):
         plan = make_plan("config.yaml", {"split.seed": seed})
-        results[seed] = runner.run_study(plan, study, "out", Executor(), draw=lambda _: dict)
+        results[seed] = runner.run_study(plan, "out", Executor(), study=study, draw=lambda _: dict)
 
     with ThreadPoolExecutor(2) as pool:
         second = pool.submit(lambda: first_is_in.wait(60) and conduct(2, compare))
@@ -220,7 +221,7 @@ def test_two_runs_into_one_folder_take_turns(caplog):
         second.result()
     assert "Waiting for another run" in caplog.text
     assert written() == tables_of(results[2]) != tables_of(results[1])
-    assert json.loads(Path("out/run.json").read_text())["config"]["split"]["seed"] == 2
+    assert json.loads(Path("out/run.json").read_bytes())["config"]["split"]["seed"] == 2
 
 
 def test_a_project_may_be_moved_with_its_results(run, tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ from PIL import Image
 
 from ipss_bench.report.background import drawing_process
 from ipss_bench.report.contents import contents, table_content
-from ipss_bench.report.figures import draw_figure, draw_figures, make_figure, render
+from ipss_bench.report.figures import draw_figures, make_figure, render
 from ipss_bench.report.plots import marked_points
 from ipss_bench.report.style import line_styles
 from tests.report.reading import assert_readable, legend, lines
@@ -167,7 +167,7 @@ def test_the_audit_has_a_row_for_a_choice_that_bears_on_one_metric_only():
 def test_a_flat_or_empty_metric_leaves_a_figure(value):
     results = made_up(["cc"])
     results.tables["accuracy"] = results.accuracy.assign(mae=value)
-    assert Image.open(BytesIO(draw_figure(results, "accuracy")["accuracy.png"])).width > 600
+    assert Image.open(BytesIO(make_figure(results, "accuracy").png())).width > 600
 
 
 def test_the_users_matplotlib_settings_win_and_are_left_alone():

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from ipss_bench.report.comparison import COVERAGE, LEVEL, Comparison
+from ipss_bench.report.comparison import COVERAGE, Comparison
 from ipss_bench.report.names import BASELINE_NAMES, number
 from ipss_bench.results.folder import Results
+from ipss_bench.results.schema import LEVEL
 
 
 class Cell(NamedTuple):
@@ -45,6 +46,14 @@ def significance_key(results: Results) -> str:
 
 def p_cell(p: float) -> str:
     return "< 0.001" if p < 0.001 else number(p, ".3f")
+
+
+def measure_table(
+    name: str, title: str, columns: Iterable[str], groups: list[Group], note: str = ""
+) -> Table:
+    """A table whose rows are measures and whose other columns hold numbers."""
+    header = ["Measure", *columns]
+    return Table(name, title, header, "l".ljust(len(header), "r"), groups, note)
 
 
 def plain_table(

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from ipss_bench.report.conclusions import VERDICTS
 from ipss_bench.report.names import number
 from ipss_bench.report.study import study_claims
 from ipss_bench.report.tables.base import Table, plain_table
 from ipss_bench.results.folder import Results
-from ipss_bench.results.schema import DIGITS
+from ipss_bench.results.schema import DIGITS, VERDICTS
 
 
 def paper_text(results: Results) -> str:

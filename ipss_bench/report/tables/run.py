@@ -18,26 +18,21 @@ from ipss_bench.report.comparison import (
 )
 from ipss_bench.report.names import heading, key_name, number, value_text, with_setting
 from ipss_bench.report.study import varied_metrics
-from ipss_bench.report.tables.base import Table, marked_groups, p_cell, plain_table
+from ipss_bench.report.tables.base import Table, marked_groups, measure_table, p_cell, plain_table
 from ipss_bench.report.tables.claims import claim_tables
 from ipss_bench.report.tables.study import metric_tables, rank_tables
 from ipss_bench.results.folder import Results
 from ipss_bench.results.schema import DIGITS, TABLES
 
 
-def _by_metric(name: str, title: str, found: Iterable[Comparison]) -> Table:
-    found = list(found)
-    header = ["Measure", *(each.name for each in found)]
-    return Table(name, title, header, "l" + "r" * len(found), marked_groups(found))
+def _by_metric(name: str, title: str, found: list[Comparison]) -> Table:
+    return measure_table(name, title, (each.name for each in found), marked_groups(found))
 
 
 def _by_setting(name: str, each: Comparison) -> Table:
-    by = str(each.values.index.name)
+    by, columns = str(each.values.index.name), map(value_text, each.values.index)
     title = with_setting(f"{each.name} by {key_name(by)}", each.fixed)
-    header = ["Measure", *map(value_text, each.values.index)]
-    return Table(
-        f"{name}-{each.metric}-by-{by}", title, header, "l".ljust(len(header), "r"), marked_groups([each])
-    )
+    return measure_table(f"{name}-{each.metric}-by-{by}", title, columns, marked_groups([each]))
 
 
 def _reported(results: Results) -> Iterator[tuple[str, str, list[Comparison]]]:
@@ -98,12 +93,12 @@ def summary_tables(results: Results) -> list[Table]:
     """The tables that close a run."""
     if results.runs:
         metrics = varied_metrics(results)
-        return [*metric_tables(results, metrics, is_summary=True), *rank_tables(list(metrics.values()))]
+        return [*metric_tables(metrics, is_summary=True), *rank_tables(list(metrics.values()))]
     tables = [_by_metric(*each) for each in _reported(results)]
     if len(results.tuned):
         tables.append(_tuned_settings(results.tuned))
     if "audit" in results.tables:
-        first = (each.head() for each in audit_comparisons(results).values())
+        first = [each.head() for each in audit_comparisons(results).values()]
         tables = [*(tables or [_by_metric("configured", "As configured", first)]), _audit_ranks(results)]
     return [*tables, *_cold_start(results, is_summary=True)]
 
@@ -125,7 +120,7 @@ def _intervals(name: str, title: str, found: list[Comparison]) -> Iterator[Table
 
 def main_tables(results: Results) -> list[Table]:
     """What the page and LaTeX show first."""
-    others = metric_tables(results, varied_metrics(results), is_summary=False) if results.runs else ()
+    others = metric_tables(varied_metrics(results), is_summary=False) if results.runs else ()
     return [*summary_tables(results), *others, *setting_tables(results, "k"), *claim_tables(results)]
 
 

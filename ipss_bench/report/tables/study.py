@@ -6,20 +6,18 @@ from math import nan
 
 import pandas as pd
 
-from ipss_bench.report.comparison import COVERAGE, leading
+from ipss_bench.report.comparison import COVERAGE
 from ipss_bench.report.friedman import FEWEST_DATA_SETS
 from ipss_bench.report.names import key_name, number, value_text, with_setting
 from ipss_bench.report.study import Varied
-from ipss_bench.report.tables.base import Cell, Group, Table, marked_groups, p_cell
-from ipss_bench.results.folder import Results
+from ipss_bench.report.tables.base import Cell, Group, Table, marked_groups, measure_table, p_cell
 
 
-def metric_tables(results: Results, metrics: dict[str, Varied], is_summary: bool) -> Iterator[Table]:
+def metric_tables(metrics: dict[str, Varied], is_summary: bool) -> Iterator[Table]:
     """Measures by data set, with a group of rows for each combination of the other varied keys."""
-    chosen = leading(results, (varied.overall.metric for varied in metrics.values()))
     for name, varied in metrics.items():
         over, key = varied.overall, varied.main_key
-        if (over.metric in chosen) != is_summary:
+        if varied.is_leading != is_summary:
             continue
         values, groups = list(dict.fromkeys(run.settings[key] for run in varied.runs)), []
         for others, runs in varied.split(key).items():
@@ -29,8 +27,7 @@ def metric_tables(results: Results, metrics: dict[str, Varied], is_summary: bool
                 Group(others, [*measures.rows, *(row for group in baselines for row in group.rows)])
             )
         title = with_setting(f"{over.name} by {key_name(key)}", over.fixed)
-        header = ["Measure", *map(value_text, values)]
-        yield Table(name, title, header, "l".ljust(len(header), "r"), groups, varied.departures)
+        yield measure_table(name, title, map(value_text, values), groups, varied.departures)
 
 
 def rank_tables(metrics: list[Varied]) -> Iterator[Table]:
@@ -54,12 +51,8 @@ def rank_tables(metrics: list[Varied]) -> Iterator[Table]:
         "Critical difference": [number(test.critical_difference, ".2f") for _, test in tested],
     }
     footer = [list(map(Cell, [name, *texts])) for name, texts in below.items() if any(texts)]
-    header = [
-        "Measure",
-        *(over.name + f", new {over.fixed.get('side')}s" * ("side" in over.fixed) for over, _ in tested),
-    ]
+    columns = (over.name + f", new {over.fixed.get('side')}s" * ("side" in over.fixed) for over, _ in tested)
     note = "1 is best, and each data set counts once."
     if any(test.has_too_few for _, test in tested):
         note += f" Fewer than {FEWEST_DATA_SETS} data sets are too few to conclude anything."
-    groups = [Group("", rows), Group("", footer)]
-    yield Table("ranks", "Mean ranks", header, "l".ljust(len(header), "r"), groups, note)
+    yield measure_table("ranks", "Mean ranks", columns, [Group("", rows), Group("", footer)], note)

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from ipss_bench.config.plan import Plan
-from ipss_bench.results.schema import AS_CONFIGURED
+from ipss_bench.results.schema import AS_CONFIGURED, REPRODUCED
 from ipss_bench.results.tables import make_table
 from ipss_bench.studies.audit.choices import Choices, bears_on, measure_choices, typed
 from ipss_bench.studies.audit.grid import Answers, Question, question
 from ipss_bench.studies.claims.claim import Claim
 from ipss_bench.studies.claims.file import Claims
 from ipss_bench.studies.claims.means import Means
-from ipss_bench.studies.claims.verdicts import REPRODUCED, judge
+from ipss_bench.studies.claims.verdicts import judge
 from ipss_bench.studies.numbers import Number
 from ipss_bench.studies.variants import changes_from, varied
 

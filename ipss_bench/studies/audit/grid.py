@@ -8,13 +8,13 @@ from typing import NamedTuple
 from ipss_bench.config.plan import Plan
 from ipss_bench.data.splits import Split
 from ipss_bench.evaluation.fold import Fold
-from ipss_bench.evaluation.fold_result import FoldResult
+from ipss_bench.evaluation.fold_result import FoldResult, fold_means
 from ipss_bench.evaluation.settings import Key
 from ipss_bench.evaluation.trials import Trial, evaluate, grouped
 from ipss_bench.execution.executor import Executor
 from ipss_bench.metrics import ERROR_METRICS
 from ipss_bench.models.knn.spec import KnnSpec
-from ipss_bench.studies.numbers import Number, fold_means, trial_of
+from ipss_bench.studies.numbers import Number, trial_of
 from ipss_bench.studies.variants import varied
 from ipss_bench.util.threads import Threads
 

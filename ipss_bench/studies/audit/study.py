@@ -43,7 +43,7 @@ def run_audit(
     for key, remedy in _UNAUDITABLE.items():
         if getattr(plan.config, key):
             raise InputError(f"audit cannot vary a config that has `{key}`. {remedy}")
-    return run_study(plan, _audit, out, executor or Executor(), force, draw, command="audit")
+    return run_study(plan, out, executor or Executor(), force, draw, _audit, command="audit")
 
 
 def _audit(plan: Plan, split: Split, executor: Executor, claims: Claims | None) -> Findings:
@@ -68,7 +68,7 @@ def _rows(plan: Plan, choices: Choices) -> Iterator[_Row]:
     changes = choices.of_protocol(plan)
     changes += [(key, value) for key, values in measure_choices(plan).items() for value in values]
     variants = [(key, typed(value), varied(plan, {key: value})) for key, value in changes]
-    labels = [*(entry.label for entry in plan.entries), *plan.baselines()]
+    labels = [*plan.labels, *plan.baselines()]
     for choice, value, variant in [(AS_CONFIGURED, None, plan), *variants]:
         for metric in (name for name in METRICS if name != "coverage" and bears_on(choice, name)):
             for offered in filter(None, (numbers(variant, label, metric) for label in labels)):

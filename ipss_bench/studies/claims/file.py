@@ -9,7 +9,7 @@ import yaml
 from ipss_bench.config.file import read_yaml
 from ipss_bench.config.plan import Plan, make_plan
 from ipss_bench.config.settings import is_file_name
-from ipss_bench.errors import InputError
+from ipss_bench.errors import InputError, about
 from ipss_bench.studies.claims.claim import Claim, make_claim
 from ipss_bench.studies.claims.forms import ClaimsFile, Statement
 from ipss_bench.studies.cold_start_split import cold_start_plan
@@ -59,10 +59,8 @@ def claims_for(plan: Plan) -> Claims | None:
 def _read(path: Path) -> ClaimsFile:
     if not isinstance(settings := read_yaml(path, "claims file", "Name one, or remove `claims`."), dict):
         raise InputError(f"{path} must hold the keys `paper` and `claims`.")
-    try:
+    with about(path):
         return validated(ClaimsFile, settings)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def _without(plan: Plan, *keys: str) -> Plan:
@@ -98,9 +96,7 @@ def _protocol(path: Path, file: ClaimsFile, plan: Plan) -> str | None:
     was_set = {key for key in plan.overrides if key.partition(".")[0] not in _HARMLESS}
     followed = []
     for name, settings in file.protocols.items():
-        try:
+        with about(f"{path}: protocols.{name}"):
             varied(plan, settings)
-        except InputError as error:
-            raise InputError(f"{path}: protocols.{name}: {error}") from None
         followed += [name] * (was_set <= settings.keys() and not changes_from(plan, settings))
     return next(iter(followed), None)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ipss_bench.evaluation.significance import LEVEL, Estimates, infer_from_squares
+from ipss_bench.evaluation.significance import CONFIDENCE, Estimates, infer_from_squares
 from ipss_bench.metrics import METRICS
 from ipss_bench.studies.claims.claim import Leads
 from ipss_bench.studies.claims.selection import Side
@@ -68,5 +68,5 @@ class Means:
             return Finding(*[values.min()] * 3)
         squares = (np.einsum("ca,ab->cb", slopes, self.products) * slopes).sum(axis=1).clip(min=0)
         low = infer_from_squares(values, squares, self._clusters).low
-        high = infer_from_squares(values, squares, self._clusters, 1 - (1 - LEVEL) / len(values)).high
+        high = infer_from_squares(values, squares, self._clusters, 1 - (1 - CONFIDENCE) / len(values)).high
         return Finding(values.min(), low.min(), high.min())

@@ -61,7 +61,7 @@ class Selection:
 
     def _numbers(self, label: str) -> list[Number]:
         plan, metric = self._plan, self._said.metric
-        if label not in (labels := [*(entry.label for entry in plan.entries), *plan.baselines()]):
+        if label not in (labels := [*plan.labels, *plan.baselines()]):
             raise InputError(f"the config has no measure labelled '{label}'. {nearest(label, labels)}")
         if not (found := numbers(plan, label, metric)):
             has = [name for name in METRICS if numbers(plan, label, name)]

@@ -6,19 +6,14 @@ from typing import Any
 
 import pandas as pd
 
+from ipss_bench.evaluation.fold_result import fold_means
 from ipss_bench.evaluation.significance import Estimates, estimates
+from ipss_bench.results.schema import CONTRADICTED, DIRECTION_ONLY, INCONCLUSIVE, REPRODUCED
 from ipss_bench.results.tables import make_table
 from ipss_bench.studies.claims.claim import Claim
 from ipss_bench.studies.claims.means import Finding, Means
-from ipss_bench.studies.numbers import fold_means
 from ipss_bench.studies.tables import FoldResults
 
-VERDICTS = REPRODUCED, DIRECTION_ONLY, INCONCLUSIVE, CONTRADICTED = (
-    "reproduced",
-    "direction only",
-    "inconclusive",
-    "contradicted",
-)
 # The default tolerances. A gap may be off by the larger of its two.
 GAP_SHARE, GAP_POINTS, LEVEL_SHARE = 0.25, 1.0, 0.05
 
@@ -26,10 +21,8 @@ GAP_SHARE, GAP_POINTS, LEVEL_SHARE = 0.25, 1.0, 0.05
 def judge(claim: Claim, means: Means) -> tuple[Finding, str]:
     paper, tolerance = claim.figure, claim.said.tolerance
     if claim.subject:
-        found, tolerance = (
-            means.level(claim.subject),
-            LEVEL_SHARE * abs(paper) if tolerance is None else tolerance,
-        )
+        found = means.level(claim.subject)
+        tolerance = LEVEL_SHARE * abs(paper) if tolerance is None else tolerance
         if abs(found.value - paper) <= tolerance:
             return found, REPRODUCED
         is_far = found.high < paper - tolerance or found.low > paper + tolerance

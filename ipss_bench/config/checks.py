@@ -1,0 +1,54 @@
+"""The checks that need a whole plan. Those of single keys are in settings.py."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ipss_bench.data.splits import Split
+from ipss_bench.errors import InputError, nearest
+from ipss_bench.evaluation.settings import Tune
+from ipss_bench.evaluation.tuner import Tuner
+
+if TYPE_CHECKING:
+    from ipss_bench.config.plan import Plan
+
+
+def check_outputs(plan: Plan) -> None:
+    """Every entry must give something to judge, and `save` and `report` must name what the run has."""
+    gives = {}
+    for entry in plan.entries:
+        spec, errors, lists = plan.trial(entry)
+        gives[entry.label] = {
+            "predictions": errors and spec.rating_variants,
+            "lists": lists and spec.list_variants,
+        }
+        if not any(gives[entry.label].values()):
+            has, lacks = ("ratings", "lists") if spec.rating_variants else ("lists", "ratings")
+            remedy = "Aim at a metric of " + has if plan.config.tune else "Remove `ranking: null`"
+            remedy = "Remove it, or give it scores(users)" if plan.is_implicit else remedy
+            raise InputError(
+                f"models: {entry.label} gives only {has}, and this run judges only {lacks}. {remedy}."
+            )
+    for name in ("predictions", "lists"):
+        if name in plan.config.save and not any(each[name] for each in gives.values()):
+            raise InputError(f"save: this run makes no {name}. Remove it from the list.")
+    for key, sizes in plan.sizes().items():
+        if (wanted := getattr(plan.config.report, key)) and wanted not in sizes:
+            raise InputError(
+                f"report.{key}: the run has no {key} of {wanted}. Choose from {', '.join(map(str, sizes))}."
+            )
+
+
+def check_relevance(plan: Plan, split: Split) -> None:
+    lists, greatest = plan.judged()[1], split.ratings.value.max()
+    if lists and lists.relevant is not None and lists.relevant > greatest:
+        remedy = "Remove it: every interaction is relevant" if plan.is_implicit else "Lower it"
+        raise InputError(f"ranking.relevant: no test rating reaches {lists.relevant:g}. {remedy}.")
+
+
+def check_tuning(tuners: list[Tuner], tune: Tune) -> None:
+    known = {name: None for tuner in tuners for name in tuner.base.spec.settings()}
+    for name in tune.space.keys() - known:
+        raise InputError(f"tune.space: unknown setting '{name}'. {nearest(name, known)}")
+    for tuner in tuners:
+        tuner.check()
