@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,19 +10,23 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import ipss_bench
 from ipss_bench.cli.templates import templates
 from ipss_bench.config.plan import make_plan
 from ipss_bench.similarity.listing import as_markdown
 from ipss_bench.similarity.measures import MEASURES
 from tests.conftest import ROOT
 
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md")), ROOT / "data" / "README.md"]
 
+
+@pytest.mark.skipif(os.name == "nt", reason="the page's commands are for a POSIX shell")
 def test_tutorial(tmp_path):
     page = (ROOT / "docs" / "tutorial.md").read_text("utf-8")
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     for language, title, text in re.findall(r'```(\w+)(?: title="(.+?)")?\n(.*?)```', page, re.S):
         if title:
-            (tmp_path / title).write_text(text)
+            (tmp_path / title).write_text(text, "utf-8")
             continue
         assert language == "sh"
         done = subprocess.run(
@@ -48,12 +53,47 @@ def test_the_page_of_measures_is_current(cli):
     assert all(f"{name}\n" in listing and measure.formula in listing for name, measure in MEASURES.items())
 
 
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
-)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def prose(page):
+    return re.sub(r"(?s)```.*?```", "", page.read_text("utf-8"))
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"(?m)^#+ (.*)", prose(page))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
+def test_links_lead_to_files_and_headings(page):
+    broken = []
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        target = page.parent / file if file else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append((file, anchor))
+    assert broken == []
+
+
+def test_a_metric_and_a_model_are_each_added_in_one_file(tmp_path):
+    """The examples of the page on architecture, in a copy of the package."""
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    metric, model = re.findall(r"```python\n(.*?)```", page, re.S)
+    package = Path(shutil.copytree(Path(ipss_bench.__file__).parent, tmp_path / "ipss_bench"))
+    with (package / "metrics" / "lists.py").open("a", encoding="utf-8") as file:
+        file.write(metric)
+    (package / "models" / "item_mean.py").write_text(model, "utf-8")
+    (tmp_path / "new.yaml").write_text(
+        "{dataset: synthetic, split: holdout, models: [item_mean, ease], ranking: {metrics: rbp, n: [1, 5]}}"
+    )
+    for command in "run new.yaml --out out", "report out":
+        subprocess.run([sys.executable, "-m", "ipss_bench", *command.split()], cwd=tmp_path, check=True)
+
+    out = tmp_path / "out"
+    accuracy, ranking = (pd.read_csv(out / f"{name}.csv") for name in ("accuracy", "ranking"))
+    assert accuracy.query("measure == 'item_mean'").rmse.between(0.5, 1.5).tolist() == [True]
+    assert 0 < ranking.rbp[0] < ranking.rbp[1] < 1
+    report = (out / "report.html").read_text("utf-8")
+    assert "RBP" in report and "item_mean" in report
+    assert (out / "accuracy.png").is_file() and (out / "ranking.png").is_file()
 
 
 @pytest.mark.parametrize("name", templates())

@@ -56,7 +56,7 @@ def test_the_study_ranks_eight_rows_in_twelve_runs(paper):
 
 
 def test_the_paper_finds_every_file(paper):
-    files = re.findall(r"\{(results/.*?)\}", (paper / "paper.tex").read_text())
+    files = re.findall(r"\{(results/.*?)\}", (paper / "paper.tex").read_text("utf-8"))
     assert len(files) > 1 and all((paper / file).is_file() for file in files)
 
 

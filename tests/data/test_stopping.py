@@ -290,7 +290,7 @@ def test_our_own_csv_reads_back(saved):
     ids = ["@ann", "+49 151", "-x", "=1+1", "'@quoted", "'plain", "-7"]
     frame = pd.DataFrame({"user": ids, "item": ids[::-1], "rating": 4})
     path = saved(csv_text(frame))
-    assert "'@ann" in path.read_text()
+    assert "'@ann" in path.read_text("utf-8")
     assert [column.tolist() for column in read_pairs(path)] == [ids, ids[::-1]]
     assert ib.load(path).digest() == ib.load(frame).digest()
 

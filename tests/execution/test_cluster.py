@@ -102,7 +102,7 @@ def mine(client, tmp_path, monkeypatch):
     """A measure that this process imports from files which no worker can then read."""
     files = {tmp_path / "mine.py": MINE, tmp_path / "helpers.py": HELPERS}
     for path, text in files.items():
-        path.write_text(text)
+        path.write_text(text, "utf-8")
     with monkeypatch.context() as patch:
         patch.syspath_prepend(tmp_path)
         measure = importlib.import_module("mine").mine

@@ -12,7 +12,7 @@ def compare(tmp_path):
     def run(found, expected=HEADER + ROWS, name="accuracy.csv"):
         for folder, text in (("found", found), ("expected", expected)):
             (tmp_path / folder).mkdir(exist_ok=True)
-            (tmp_path / folder / name).write_text(text)
+            (tmp_path / folder / name).write_text(text, "utf-8")
         return differences(tmp_path / "found", tmp_path / "expected")[0]
 
     return run

@@ -61,7 +61,7 @@ def test_a_file_of_the_users_own_is_refused_by_name_before_the_work(name, has_ru
 
 @pytest.mark.parametrize("text", ["mine", "[]", '{"format_version": 1}', '{"format_version": "x"}'])
 def test_a_run_json_of_the_users_own_is_refused_even_with_force(text):
-    (OUT / "run.json").write_text(text)
+    (OUT / "run.json").write_text(text, "utf-8")
     for command in lambda: run(force=True), report:
         with pytest.raises(InputError, match="run.json.*not ours"):
             command()
@@ -126,7 +126,7 @@ def test_a_run_removes_what_it_outdates_and_keeps_what_is_still_true(caplog):
 def test_a_record_cannot_name_files_outside_its_folder():
     run()
     Path("thesis.tex").write_text("mine")
-    info = json.loads((OUT / "run.json").read_text())
+    info = json.loads((OUT / "run.json").read_bytes())
     info["files"] |= dict.fromkeys(["../thesis.tex", str(Path("thesis.tex").resolve())])
     (OUT / "run.json").write_text(json.dumps(info))
     run(found(0.7))

@@ -203,7 +203,7 @@ def test_a_bad_claim_is_refused_by_its_line_before_any_work(claiming, monkeypatc
     ],
 )
 def test_a_bad_file_is_refused(tmp_path, text, message):
-    (tmp_path / "claims.yaml").write_text(text)
+    (tmp_path / "claims.yaml").write_text(text, "utf-8")
     with pytest.raises(ib.InputError, match=f"claims.yaml.*{message}"):
         ib.run(CONFIG | {"claims": tmp_path / "claims.yaml"})
 
