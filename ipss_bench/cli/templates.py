@@ -20,10 +20,8 @@ def write_template(name: str, folder: Path) -> dict[Path, bool]:
     """Writes the config, the files that it names and the sample measure. Says of each whether it is new."""
     known = templates()
     if name not in known:
-        hint = nearest(name, known, listing=False)
-        raise InputError(
-            f"there is no template '{name}'. {hint} Choose from {', '.join(known)}.".replace("  ", " ")
-        )
+        problem = f"there is no template '{name}'. {nearest(name, known, listing=False)}".strip()
+        raise InputError(f"{problem} Choose from {', '.join(known)}.")
     config = known[name].read_text(encoding="utf-8")
     named = re.findall(r"[\w./-]+\.(?:py|yaml)\b", re.sub("#.*", "", config))
     # All of them land in one folder.

@@ -15,14 +15,12 @@ if TYPE_CHECKING:
 
 def check_outputs(plan: Plan) -> None:
     """Every entry must give something to judge, and `save` and `report` must name what the run has."""
-    gives = {}
+    made: set[str] = set()
     for entry in plan.entries:
         spec, errors, lists = plan.trial(entry)
-        gives[entry.label] = {
-            "predictions": errors and spec.rating_variants,
-            "lists": lists and spec.list_variants,
-        }
-        if not any(gives[entry.label].values()):
+        gives = {"predictions": errors and spec.rating_variants, "lists": lists and spec.list_variants}
+        made |= {name for name, variants in gives.items() if variants}
+        if not any(gives.values()):
             has, lacks = ("ratings", "lists") if spec.rating_variants else ("lists", "ratings")
             remedy = "Aim at a metric of " + has if plan.config.tune else "Remove `ranking: null`"
             remedy = "Remove it, or give it scores(users)" if plan.is_implicit else remedy
@@ -30,7 +28,7 @@ def check_outputs(plan: Plan) -> None:
                 f"models: {entry.label} gives only {has}, and this run judges only {lacks}. {remedy}."
             )
     for name in ("predictions", "lists"):
-        if name in plan.config.save and not any(each[name] for each in gives.values()):
+        if name in plan.config.save and name not in made:
             raise InputError(f"save: this run makes no {name}. Remove it from the list.")
     for key, sizes in plan.sizes().items():
         if (wanted := getattr(plan.config.report, key)) and wanted not in sizes:

@@ -55,12 +55,9 @@ class Plan:
     def reported(self) -> dict[str, Any]:
         """The k and N that summaries show."""
         report, offered = self.config.report, self.sizes()
-        wanted = {
-            "k": report.k or (implicit.K if self.is_implicit else REPORTED_SIZE),
-            "n": report.n or REPORTED_SIZE,
-        }
-        usual = offered | ({} if report.k else {"k": self._usual_ks()})
-        return {key: nearest_size(usual[key], size) for key, size in wanted.items()}
+        k = report.k or (implicit.K if self.is_implicit else REPORTED_SIZE)
+        ks = offered["k"] if report.k else self._usual_ks()
+        return {"k": nearest_size(ks, k), "n": nearest_size(offered["n"], report.n or REPORTED_SIZE)}
 
     def sizes(self) -> dict[str, list[Any]]:
         """Every k and every N that the run has."""

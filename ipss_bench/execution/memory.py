@@ -38,9 +38,8 @@ def check_memory(
     ratings = split.ratings
     tested = split.test_share * len(ratings)
     needs = np.array([_needs(trials, ratings, tested, tuning) for trials in tasks])
-    running = np.sort(needs[:, :3].repeat(split.count, axis=0), axis=0)[-tasks_at_once(ratings, jobs) :].sum(
-        axis=0
-    )
+    ascending = np.sort(needs[:, :3].repeat(split.count, axis=0), axis=0)
+    running = ascending[-tasks_at_once(ratings, jobs) :].sum(axis=0)  # if the largest run together
     sizes = [_LIBRARIES + 64 * len(ratings), *running, keep * split.count * needs[:, 3].sum()]
     largest = [*_REMEDIES][np.argmax(sizes)]
     remedy = f"Most of that is for the {largest}. {_REMEDIES[largest]}, or set a higher memory_gib."

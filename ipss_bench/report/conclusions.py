@@ -55,11 +55,9 @@ def _outcomes(results: Results, table: str, fixed: dict) -> Iterator[str]:
     if not (reported := compare(results, table, **fixed)):
         return
     at, by = reported[leading(results, reported)[0]], swept(results.tables[table])
-    sentences = [
-        _best(at),
-        *_tests(at, results.info["against"]),
-        *([] if by else _baseline(at, reported.values())),
-    ]
+    sentences = [_best(at), *_tests(at, results.info["against"])]
+    if not by:
+        sentences += _baseline(at, reported.values())
     yield f"{heading(table, at.metric, at.fixed)}: {' '.join(sentences)}"
     if by:
         every = compare(results, table, *by, **fixed)

@@ -79,12 +79,11 @@ def _cell(cell: Cell, column: str) -> str:
 
 
 def _caption(results: Results, table: Table) -> str:
+    dagger = rf" $\dagger$: {escape(significance_key(results))}."
     key = {
         " Bold: best.": any(cell.place == 1 for cell in table.cells),
         " Underlined: second.": any(cell.place == 2 for cell in table.cells),
-        rf" $\dagger$: {escape(significance_key(results))}.": any(
-            cell.is_significant for cell in table.cells
-        ),
+        dagger: any(cell.is_significant for cell in table.cells),
     }
     title = escape(", on ".join(filter(None, [table.title, caption_name(results)])))
     caption = f"{title}.{''.join(text for text, is_used in key.items() if is_used)} {escape(table.note)}"

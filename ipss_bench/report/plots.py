@@ -70,11 +70,8 @@ def curves(grid: Grid, styles: dict[str, Style], title: str, width: float) -> Pa
     figure.set_layout_engine(None)
     for text in figure.texts:
         text.set_y(1 - 0.5 * em() / total)
-    left, bottom, top = (
-        (4 + 0.5 * max(map(_decimals, every))) * em(),
-        3.5 * em(),
-        (0.6 + 1.6 * bool(every[0].title)) * em(),
-    )
+    left = (4 + 0.5 * max(map(_decimals, every))) * em()
+    bottom, top = 3.5 * em(), (0.6 + 1.6 * bool(every[0].title)) * em()
     across, up = (width - 1.2 * em()) / columns - left, height / len(grid) - bottom - top
     margins = {"left": left / width, "right": 1 - 1.2 * em() / width, "wspace": left / across}
     margins |= {"bottom": (below + bottom) / total, "top": (below + height - top) / total}

@@ -35,20 +35,17 @@ def sparse_table(matrix: Any, name: str, form: str, options: ReadOptions, first_
     columns = (column, row, entries.data) if by_item else (row, column, entries.data)
 
     def batches(first_row: int, width: int, wanted: Sequence[int]) -> Iterator[Batch]:
-        yield Batch(
-            [pa.array(columns[at]) for at in wanted], lambda at: f"{name}, row {row[at]}, column {column[at]}"
-        )
+        cells = [pa.array(columns[at]) for at in wanted]
+        yield Batch(cells, lambda at: f"{name}, row {row[at]}, column {column[at]}")
 
     layout = f"{'an item' if by_item else 'a user'} a row, with ids from {first_id}"
     return SourceTable(name, form, [["user", "item", "rating"]], batches, layout=layout)
 
 
 def matrix_market_table(stream: IO[bytes], name: str, options: ReadOptions) -> SourceTable:
-    content = limits.FILE_BYTES.read(stream, name).getvalue()
+    content = limits.FILE_BYTES.read(stream, name).getvalue().removeprefix(codecs.BOM_UTF8)
     # SciPy's reader crashes on an unfinished last line, and reads `4,5`, or an integer 4.5, as 4.
-    content = (
-        content.removeprefix(codecs.BOM_UTF8).replace(b"coordinate integer", b"coordinate real", 1) + b"\n"
-    )
+    content = content.replace(b"coordinate integer", b"coordinate real", 1) + b"\n"
     comments = re.match(rb"(?:%.*\n|\s*\n)*", content)
     try:
         if stray := _NO_NUMBER.search(content, comments.end() if comments else 0):

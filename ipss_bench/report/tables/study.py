@@ -38,19 +38,14 @@ def rank_tables(metrics: list[Varied]) -> Iterator[Table]:
         return
     ranks = pd.concat([test.ranks.mean() for _, test in tested], axis=1, ignore_index=True)
     places = ranks.round(2).rank(method="dense")
-    rows = [
-        [
-            Cell(label),
-            *(Cell(number(rank, ".2f"), place) for rank, place in zip(row, places.loc[label], strict=True)),
-        ]
-        for label, row in ranks.iterrows()
-    ]
+    texts = ranks.map(number, form=".2f")
+    rows = [[Cell(label), *map(Cell, texts.loc[label], places.loc[label])] for label in ranks.index]
     below = {
         "Data sets": [str(len(test.ranks)) for _, test in tested],
         "Friedman's p": [p_cell(test.p_value) for _, test in tested],
         "Critical difference": [number(test.critical_difference, ".2f") for _, test in tested],
     }
-    footer = [list(map(Cell, [name, *texts])) for name, texts in below.items() if any(texts)]
+    footer = [list(map(Cell, [name, *cells])) for name, cells in below.items() if any(cells)]
     columns = (over.name + f", new {over.fixed.get('side')}s" * ("side" in over.fixed) for over, _ in tested)
     note = "1 is best, and each data set counts once."
     if any(test.has_too_few for _, test in tested):
