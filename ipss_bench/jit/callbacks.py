@@ -32,7 +32,7 @@ class Callback:
         self._kept_alive = function, state
 
 
-def _outline(value: Any) -> Hashable:
+def _outline(value: Any) -> Any:
     """All that decides the value's numba type."""
     if isinstance(value, np.ndarray):
         return value.dtype, value.ndim, value.flags.writeable, value.flags.aligned, value.flags.c_contiguous
