@@ -5,10 +5,11 @@ from __future__ import annotations
 import gc
 import os
 import signal
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
-from multiprocessing import parent_process
+from multiprocessing import Pipe, get_context, parent_process
 from threading import Thread
 from typing import TYPE_CHECKING
 
@@ -31,7 +32,7 @@ def drawing_process() -> Iterator[Draw]:
         pool.submit(int)  # the process starts with its first task
 
         def draw(results: Results) -> Callable[[], dict[str, bytes]]:
-            files = pool.submit(_draw, results)
+            files = pool.submit(_draw_on_two_cores if sys.platform == "linux" else _draw, results)
             import_module("ipss_bench.report.terminal")  # the summary follows, and this process has time now
             return files.result
 
@@ -42,6 +43,22 @@ def _draw(results: Results) -> dict[str, bytes]:
     from ipss_bench.report.figures import draw_figures
 
     return draw_figures(results)
+
+
+def _draw_on_two_cores(results: Results) -> dict[str, bytes]:
+    """A fork has Matplotlib and the figures already, and writes the PDFs while this one writes the PNGs."""
+    from ipss_bench.report.figures import make_figures
+
+    figures, (receiver, sender) = make_figures(results), Pipe(duplex=False)
+
+    def send_pdfs() -> None:
+        receiver.close()  # or the fork would wait on itself if its parent were killed
+        with suppress(BrokenPipeError):
+            sender.send({f"{name}.pdf": figure.pdf() for name, figure in figures.items()})
+
+    get_context("fork").Process(target=send_pdfs).start()
+    sender.close()
+    return {f"{name}.png": figure.png() for name, figure in figures.items()} | receiver.recv()
 
 
 def _prepare() -> None:

@@ -96,8 +96,11 @@ def make_figure(results: Results, name: str, baselines: bool = True) -> PaperFig
     return render(results, contents(results)[name])
 
 
+def make_figures(results: Results, **options: Any) -> dict[str, PaperFigure]:
+    """Every figure of the folder, by name. The options are `title` and `width`."""
+    return {name: render(results, each, **options) for name, each in contents(results).items()}
+
+
 def draw_figures(results: Results, measures: Iterable[str] | None = None, **options: Any) -> dict[str, bytes]:
-    """Every figure of the folder. The options are `title` and `width`."""
-    results = only(results, measures)
-    drawn = (figure_files(name, render(results, each, **options)) for name, each in contents(results).items())
-    return {file: data for files in drawn for file, data in files.items()}
+    figures = make_figures(only(results, measures), **options)
+    return {file: data for each in figures.items() for file, data in figure_files(*each).items()}
