@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ipss_bench.data.assembly import as_implicit, assemble, drop_sparse, refuse_implicit_keys
 from ipss_bench.data.datasets.builtin import load_builtin
@@ -72,7 +73,9 @@ def _read(sources: list[Source], options: ReadOptions) -> Ratings:
         as_it_is = ReadOptions().model_copy(update={"scale": options.scale, "feedback": options.feedback})
         raw.read(frame_table(ready.to_frame(), as_it_is), as_it_is)
         titles.update(ready.titles)
-    return replace(assemble(raw, options), titles=titles)
+    ratings = replace(assemble(raw, options), titles=titles)
+    pa.default_memory_pool().release_unused()  # Arrow would hold its buffers for the rest of the run
+    return ratings
 
 
 def _ready_made(source: Source) -> Ratings | None:

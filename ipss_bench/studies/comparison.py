@@ -50,8 +50,10 @@ def compare(plan: Plan, split: Split, executor: Executor, claims: Claims | None)
 def _statistics(
     plan: Plan, results: tables.FoldResults, baselines: tables.FoldResults, claims: Claims | None
 ) -> Tables:
+    known = {label: estimates(folds) for label, folds in results.items()} if claims else {}
+    found = {"significance": significance(results, plan.against, known)}
     if claims:
-        known = {label: estimates(folds) for label, folds in results.items()}
-        judged = claims_table(claims.claims, {**results, **baselines}, known)
-        return {"claims": judged, "significance": significance(results, plan.against, known)}
-    return {"significance": significance(results, plan.against)}
+        found["claims"] = claims_table(claims.claims, {**results, **baselines}, known)
+    if not plan.config.tune and len(by_popularity := tables.popularity_table(results)):
+        found["popularity"] = by_popularity
+    return found

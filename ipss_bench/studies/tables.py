@@ -37,8 +37,11 @@ def model_tables(results: FoldResults) -> dict[str, pd.DataFrame]:
     for first, result in each_fold(results):
         accuracy += _rows(result.errors.values(), ["k"], **first) if result.errors else []
         ranking += _rows(result.lists.values(), ["score", "k", "n"], **first) if result.lists else []
-    rows = {"accuracy": accuracy, "ranking": ranking, "popularity": [*_popularity_rows(results, ["k"])]}
-    return {name: make_table(name, each) for name, each in rows.items()}
+    return {"accuracy": make_table("accuracy", accuracy), "ranking": make_table("ranking", ranking)}
+
+
+def popularity_table(results: FoldResults) -> pd.DataFrame:
+    return make_table("popularity", _popularity_rows(results, ["k"]))
 
 
 def baseline_tables(results: FoldResults) -> dict[str, pd.DataFrame]:
