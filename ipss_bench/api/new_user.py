@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from operator import itemgetter
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,10 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from ipss_bench.data.assembly import as_implicit
 from ipss_bench.data.ids import positions, tidy
 from ipss_bench.data.options import ReadOptions
+from ipss_bench.data.outliers import check_size
 from ipss_bench.data.ratings import Ratings
 from ipss_bench.data.readers.column_names import meaning
 from ipss_bench.data.readers.formats import open_table
@@ -35,22 +38,42 @@ class ProfileReader:
         names, values, are_titles = _listed(ratings)
         if not names:
             raise InputError('the new user has no ratings. Give some, as in {"Alien": 5, "Up": 2}.')
-        values = self._checked(names, values)
-        by_id, found = positions(self._train.item_ids, pd.Series(names, dtype=object)), {}
-        for name, position, value in zip(names, by_id.tolist(), values, strict=True):
+        numbers = self._checked(names, values)
+        by_id, found = positions(self._train.item_ids, pd.Series(names, dtype=object)), []
+        for name, position in zip(names, by_id.tolist(), strict=True):
             if position < 0 or (are_titles and self._titles):
                 position = self._titled(name)
-            found[position if position >= 0 else str(name)] = value  # of two ratings the later counts
-        if unknown := [key for key in found if isinstance(key, str)]:
+            found.append(position)
+        rows = sorted((row for row in zip(found, numbers, strict=True) if row[0] >= 0), key=itemgetter(0))
+        if unknown := [*{str(name): None for name, at in zip(names, found, strict=True) if at < 0}]:
             hint = nearest(unknown[0], self._by_plain_title, listing=False)
-            if len(unknown) == len(found):
+            if not rows:
                 raise InputError(
                     f"none of the new user's items is known, such as '{unknown[0]}'. {hint}".strip()
                 )
             note(f"Unknown items of the new user, left out: {len(unknown):,}, such as '{unknown[0]}'. {hint}")
-        items = sorted(found.keys() - set(unknown))
-        row = np.array([found[item] for item in items]), np.array(items, np.int32), [0, len(items)]
+        # Of two ratings of one item, the later counts.
+        own = (
+            self._interactions(rows, values is not None) if self._train.feedback == "implicit" else dict(rows)
+        )
+        row = np.array([*own.values()]), np.array([*own], np.int32), [0, len(own)]
         return csr_array(row, shape=(1, self._train.item_count))
+
+    def _interactions(self, rows: list[tuple[int, float]], has_values: bool) -> dict[int, float]:
+        """Filtered, summed and weighted as the fitted rows were. An item without a value always counts."""
+        fitted, (items, values) = self._train.ratings, map(np.array, zip(*rows, strict=True))
+        at_least = fitted.at_least if has_values else None
+        ids = pd.RangeIndex(1), pd.RangeIndex(self._train.item_count)
+        own = Ratings(np.zeros(len(rows), np.int32), items, values, *ids, fitted.scale)
+        try:
+            own = as_implicit(own, ReadOptions(weights=fitted.weights, at_least=at_least))
+        except InputError:
+            wanted = "above 0" if at_least is None else f"of {at_least:g} or more, the model's `at_least`"
+            raise InputError(
+                f"the new user has no interaction. Give an item with a value {wanted}."
+            ) from None
+        check_size(own, "the new user")
+        return dict(zip(own.item_ids[own.item], own.value, strict=True))
 
     def _checked(self, names: list[Any], values: list[Any] | None) -> list[float]:
         train = self._train
@@ -62,15 +85,14 @@ class ProfileReader:
         numbers = pd.to_numeric(pd.Series(pointed, dtype=object), errors="coerce").to_numpy(float)
         low, high = train.scale[:2]
         if train.feedback == "implicit":
-            is_valid, wanted = np.isfinite(numbers) & (numbers > 0), "a number above 0"
+            is_valid, wanted = np.isfinite(numbers), "a number"
         else:
             low = min(low, 1) if train.ratings.scale_is_inferred else low
             is_valid = (low <= numbers) & (numbers <= high)
             wanted = f"a number from {low:g} to {high:g}, the `scale` that the model was fitted with"
         for at in np.flatnonzero(~is_valid):
             raise InputError(f"the new user's rating of '{names[at]}' is {values[at]!r}. Give {wanted}.")
-        is_binary = train.feedback == "implicit" and (train.ratings.value == 1).all()
-        return [1.0] * len(names) if is_binary else numbers.tolist()
+        return numbers.tolist()
 
     def _titled(self, name: Any) -> int:
         """Case, a leading article and the year may differ or be missing."""

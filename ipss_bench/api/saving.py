@@ -50,6 +50,8 @@ class _Header(BaseModel):
     knn_only: bool
     models: list[_Model]
     feedback: Literal["explicit", "implicit"]
+    weights: Literal["binary", "count", "log"] | None
+    at_least: float | None
     scale: tuple[float, float]
     scale_is_inferred: bool
     user_ids: list[int] | list[str]
@@ -84,6 +86,8 @@ def save(path: Path, saved: Saved) -> None:
         "knn_only": saved.knn_only,
         "models": models,
         "feedback": ratings.feedback,
+        "weights": ratings.weights,
+        "at_least": ratings.at_least,
         "scale": ratings.scale[:2],
         "scale_is_inferred": ratings.scale_is_inferred,
         "user_ids": ratings.user_ids.tolist(),
@@ -166,5 +170,7 @@ def _ratings(header: _Header, columns: Mapping[str, np.ndarray]) -> Ratings:
         time=columns["time"].astype(float) if "time" in columns else None,
         titles=header.titles,
         feedback=header.feedback,
+        weights=header.weights,
+        at_least=header.at_least,
         scale_is_inferred=header.scale_is_inferred,
     )

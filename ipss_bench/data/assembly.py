@@ -63,6 +63,7 @@ def as_implicit(ratings: Ratings, options: ReadOptions) -> Ratings:
     ratings = _merge_repeats(replace(_only(ratings, keep), feedback="implicit"))
     weights = np.ones(len(ratings)) if is_binary else ratings.value
     weights = np.log1p(weights) if options.weights == "log" else weights
+    ratings = replace(ratings, weights=options.weights, at_least=options.at_least)
     return replace(ratings, value=weights, scale=Scale.of(weights, "implicit"), scale_is_inferred=True)
 
 

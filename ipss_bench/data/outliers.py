@@ -57,10 +57,11 @@ def _odd_levels(levels: np.ndarray, counts: np.ndarray) -> np.ndarray:
 def check_size(ratings: Ratings, source: str) -> None:
     for size in max(-ratings.value.min(), ratings.value.max()), max(-ratings.scale.low, ratings.scale.high):
         if size and not _LEAST_SIZE <= size <= _GREATEST_SIZE:
+            counts = " For counts, set weights=log." if ratings.feedback == "implicit" and size > 1 else ""
             raise InputError(
                 f"{source}: ratings or a scale as {'large' if size > 1 else 'small'} as {size:g} cannot be "
                 "computed with. Convert them to a usual scale, such as 1 to 5, or set `columns` if the "
-                "ratings are in another column."
+                f"ratings are in another column.{counts}"
             )
 
 

@@ -48,6 +48,8 @@ class Ratings:
     read_as: Mapping[str, str] = field(default_factory=dict, repr=False)  # how the source was read, in words
     feedback: Literal["explicit", "implicit"] = "explicit"
     scale_is_inferred: bool = False  # from the values, since nobody stated it
+    weights: Literal["binary", "count", "log"] | None = None  # with `at_least`, how rows became interactions
+    at_least: float | None = None
 
     def __len__(self) -> int:
         return len(self.value)

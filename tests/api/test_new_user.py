@@ -99,3 +99,36 @@ def test_clicks_need_no_ratings(command, small, tmp_path, text):
     options = "--measure", "jaccard", "--set", "feedback=implicit"
     found = command("recommend", small, "--ratings", "me.csv", *options).table
     assert found.to_numpy().tolist() == [["C", 1, "A; B"]]
+
+
+@pytest.mark.parametrize("name", ["ease_plus", "cosine"])
+@pytest.mark.parametrize(
+    "keys",
+    [{}, {"weights": "count"}, {"weights": "log"}, {"at_least": 4}, {"weights": "log", "at_least": 3}],
+    ids=str,
+)
+def test_a_new_users_counts_are_treated_as_the_fitted_ones_were(name, keys, tmp_path):
+    once = synthetic(30, 40, 400).to_frame()
+    plays = pd.concat([once, once[::3]])
+    ib.Recommender(name).fit(ib.load(plays, feedback="implicit", **keys)).save(tmp_path / "m.ipss")
+    model = ib.Recommender.load(tmp_path / "m.ipss")
+    expected = model.recommend(3)
+    assert len(expected) == 10
+    pd.testing.assert_frame_equal(model.recommend(ratings=plays.query("user == 3")), expected, rtol=1e-4)
+
+
+def test_at_least_applies_only_to_items_with_values(small):
+    model = ib.ItemKNN("jaccard").fit(ib.load(small, feedback="implicit", at_least=4))
+    assert list(model.recommend(ratings=["B"])["item"]) == ["C", "A"]
+    with pytest.raises(ib.InputError, match="4 or more"):
+        model.recommend(ratings={"B": 3})
+
+
+def test_a_huge_count_is_refused_with_a_remedy_that_works(small):
+    counted, logged = (
+        ib.Recommender("ease_plus").fit(ib.load(small, feedback="implicit", weights=each))
+        for each in ("count", "log")
+    )
+    with pytest.raises(ib.InputError, match="weights=log"):
+        counted.recommend(ratings={"A": 1e40})
+    assert len(logged.recommend(ratings={"A": 1e40}))

@@ -276,3 +276,8 @@ def test_models_reach_a_process_that_lacks_their_files(small, tmp_path, monkeypa
         [sys.executable, "-c", program], input=pickle.dumps(models), capture_output=True, check=True
     )
     assert json.loads(done.stdout) == [model.predict("u1", "C").tolist() for model in models]
+
+
+def test_a_saved_model_is_not_read_as_ratings(saved):
+    with pytest.raises(ib.InputError, match="is a saved model"):
+        ib.load(saved)

@@ -41,6 +41,8 @@ def open_table(path: Path, options: ReadOptions, member: str | None = None) -> I
                     f"{name} is a Git LFS pointer, not the data. Run `git lfs pull` in its repository, "
                     "or download the raw file."
                 )
+            if path.suffix == ".ipss" and file.peek().startswith(b"PK"):
+                raise InputError(f"{name} is a saved model. Only recommend, similar and predict take one.")
             stream: IO[bytes] = file
             limits.FILE_BYTES.check(path.stat().st_size, name)
             inner = PurePath(path.name.lower())
