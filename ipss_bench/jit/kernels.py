@@ -12,8 +12,6 @@ from numba.extending import intrinsic
 from ipss_bench.jit.cache import KernelCache
 from ipss_bench.jit.pipelines import HelperCompiler, KernelCompiler
 
-NUMBA_VERSION = numba.__version__
-
 # Kernels allocate nothing, so they can do without reference counts, whose atomic updates would cost more
 # than an inner loop's work.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
