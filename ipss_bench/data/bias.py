@@ -41,6 +41,17 @@ class BiasModel:
         return totals
 
 
+def new_user_biases(start: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+    """The model's last round, for users it was not fitted on.
+
+    `deviations[start[u]:start[u + 1]]` are user u's ratings, less the mean and their items' biases.
+    """
+    counts = np.diff(start)
+    return np.bincount(np.arange(len(counts)).repeat(counts), deviations, len(counts)) / (
+        USER_DAMPING + counts
+    )
+
+
 @kernel
 def _add_residuals(
     keys: np.ndarray,

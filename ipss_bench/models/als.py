@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array
 
-from ipss_bench.data.bias import USER_DAMPING
+from ipss_bench.data.bias import new_user_biases
 from ipss_bench.data.training import Training
 from ipss_bench.models.algebra.dense import product
 from ipss_bench.models.algebra.products import dots, padded, rows_of, times, with_values
@@ -120,8 +120,7 @@ class Als(Learned):
         return profiles.data - self._train.mean - self._train.items["bias"][profiles.indices]
 
     def _biases(self, profiles: csr_array) -> np.ndarray:
-        totals = np.bincount(rows_of(profiles), self._deviations(profiles), profiles.shape[0])
-        return totals / (USER_DAMPING + np.diff(profiles.indptr))
+        return new_user_biases(profiles.indptr, self._deviations(profiles))
 
     def _exact(self, weights: csr_array, targets: csr_array, other: np.ndarray) -> np.ndarray:
         own = np.zeros((weights.shape[0], other.shape[1]), np.float32)

@@ -28,7 +28,7 @@ def export_files(
 ) -> dict[str, Iterator[bytes]]:
     """`bulk` reads a result's predictions and lists back from its saved task."""
     ids = {"user": _ids(split.ratings.user_ids), "item": _ids(split.ratings.item_ids)}
-    metrics = {key.metric for folds in results.values() for keys, _ in _per_user(folds[0]) for key in keys}
+    metrics = _per_user_metrics(results) if "per_user" in save else set()
     parts = {
         "predictions": _predictions(split, results, bulk),
         "lists": _lists(results, bulk),
@@ -77,8 +77,9 @@ def _lists(results: FoldResults, bulk: Callable[..., Any]) -> Iterator[Columns]:
                 yield first | variant._asdict() | listed
 
 
-def _per_user(result: FoldResult) -> Iterator[Any]:
-    return (each for part in result.parts() for each in part.per_user())
+def _per_user_metrics(results: FoldResults) -> set[str]:
+    parts = (part for folds in results.values() for part in folds[0].parts())
+    return {key.metric for part in parts for keys, _ in part.per_user() for key in keys}
 
 
 def _per_user_rows(results: FoldResults) -> Iterator[Columns]:

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from ipss_bench.data.training import unsigned
 from ipss_bench.jit.kernels import aligned_zeros, kernel
 from ipss_bench.jit.simd import LANES, load, multiply_add, store, total, zeros
 from ipss_bench.util.threads import Threads
@@ -59,7 +60,7 @@ def dots(
     left: np.ndarray, rows: np.ndarray, right: np.ndarray, columns: np.ndarray, threads: Threads
 ) -> np.ndarray:
     """`(left @ right.T)[rows, columns]`, without the whole product."""
-    left, right, rows, columns = _single(left), _single(right), _positions(rows), _positions(columns)
+    left, right, rows, columns = _single(left), _single(right), unsigned(rows), unsigned(columns)
     out, batch = np.empty(len(rows), np.float32), 4096
 
     def work(batches: slice) -> None:
@@ -74,12 +75,8 @@ def _single(values: np.ndarray) -> np.ndarray:
     return np.require(values, np.float32, ("C", "W"))
 
 
-def _positions(values: np.ndarray) -> np.ndarray:
-    return np.require(values, np.int32, ("C", "W")).view(np.uint32)
-
-
 def csr_parts(sparse: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    return _positions(sparse.indptr), _positions(sparse.indices), _single(sparse.data)
+    return unsigned(sparse.indptr), unsigned(sparse.indices), _single(sparse.data)
 
 
 @kernel

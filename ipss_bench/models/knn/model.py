@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from ipss_bench.data.bias import USER_DAMPING
+from ipss_bench.data.bias import new_user_biases
 from ipss_bench.data.training import Training, spans, unsigned
 from ipss_bench.jit.simd import LANES
 from ipss_bench.models.knn.dense import rank_densely
@@ -97,11 +97,9 @@ class KnnModel:
         start, item, value = ratings = _arrays_of(profiles)
         count, rule = len(start) - 1, self._ranker.rule
         base = np.zeros(count)
-        if self._scoring.rule == "baseline":  # the bias model's last round, for these users
-            user, mean = np.arange(count).repeat(np.diff(start)), self._train.mean
-            base = mean + np.bincount(user, value - mean - rule.item_base[item], count) / (
-                np.diff(start) + USER_DAMPING
-            )
+        if self._scoring.rule == "baseline":
+            mean = self._train.mean
+            base = mean + new_user_biases(start, value - mean - rule.item_base[item])
         ranker = Ranker(
             self._scoring,
             rule._replace(user_base=base, user_scale=np.ones(count)),
