@@ -9,7 +9,7 @@ import hashlib
 import pickle
 import sys
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
@@ -17,6 +17,7 @@ from uuid import uuid4
 
 import numba
 import numpy as np
+from llvmlite import binding as llvm
 from numba.core import serialize
 from numba.core.caching import CompileResultCacheImpl, NullCache
 from numba.core.compiler import CompileResult
@@ -52,7 +53,6 @@ class KernelCache(NullCache):
 
         Unlike numba's, this does not first import the whole compiler, which saved code never uses.
         """
-        rtsys.initialize(context)
         if not self._reuse:
             return None
         try:
@@ -60,7 +60,7 @@ class KernelCache(NullCache):
             code = content[_CHECKSUM_BYTES:]
             if content[:_CHECKSUM_BYTES] != self._checksum(code):
                 return None
-            return CompileResult._rebuild(context, *pickle.loads(code))
+            return _loaded(code, context)
         except (OSError, RuntimeError):
             return None
 
@@ -69,7 +69,7 @@ class KernelCache(NullCache):
         # Code that holds an address, such as a very large array's, is of no use to another process.
         if result.library.has_dynamic_globals or result.library.is_circular:
             return
-        code = serialize.dumps(result._reduce())
+        code = _saved(result)
         try:
             path = self._path(signature, result.codegen)
             temporary = path.with_suffix(f".{uuid4().hex[:8]}")
@@ -97,6 +97,36 @@ class KernelCache(NullCache):
     @cached_property
     def _all_inputs(self) -> bytes:
         return repr(list(_compiler_inputs(self._function, [], set()))).encode()
+
+
+def _saved(result: CompileResult) -> bytes:
+    """Return compiled code as bytes, with the names of the symbols that it defines."""
+    module = result.library._get_module_for_linking()
+    values = [*module.functions, *module.global_variables]
+    symbols = [value.name for value in values if not value.is_declaration]
+    return serialize.dumps((symbols, result._reduce()))
+
+
+def _loaded(code: bytes, context: Any) -> CompileResult:
+    """Return the compiled code that `_saved` wrote, ready to be called.
+
+    Beside the machine code is its LLVM bitcode, which numba would parse just to list the symbols.
+    That takes half of the time, so it is put off until some new code has to be linked to this.
+    """
+    symbols, (library, *others) = pickle.loads(code)
+    name, kind, (machine_code, bitcode) = library
+    if b"NRT_" in machine_code:  # it calls numba's runtime, which is compiled in every process
+        rtsys.initialize(context)
+    context.codegen()._engine._defined_symbols.update(symbols)
+    without_bitcode = (name, kind, (machine_code, _empty_bitcode()))
+    result = CompileResult._rebuild(context, without_bitcode, *others)
+    result.library._get_module_for_linking = partial(llvm.parse_bitcode, bitcode)
+    return result
+
+
+@cache
+def _empty_bitcode() -> bytes:
+    return llvm.parse_assembly("").as_bitcode()
 
 
 def _layout(kind: Any) -> Any:

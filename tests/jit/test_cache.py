@@ -2,6 +2,7 @@
 
 import errno
 import importlib
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -17,6 +18,8 @@ from constants_there import STEP
 from ipss_bench.jit.kernels import kernel
 @kernel
 def total(x): return there.twice(x) + STEP
+@kernel
+def caller(x): return total(x) + 100
 """,
     "second/helpers_there.py": """
 from ipss_bench.jit.kernels import helper
@@ -26,6 +29,15 @@ def unused(): return 0
 """,
     "second/constants_there.py": "STEP = 1",
 }
+ALLOCATING = """
+import numba, numpy
+from ipss_bench.jit.cache import KernelCache
+from ipss_bench.jit.pipelines import KernelCompiler
+def make(size): return numpy.ones(size)
+ones = numba.njit(make, pipeline_class=KernelCompiler)
+ones._cache = KernelCache(make, reuse=True)
+print(ones(2), bool(ones.stats.cache_hits))
+"""
 
 
 @pytest.fixture
@@ -38,15 +50,15 @@ def run(tmp_path, monkeypatch):
         monkeypatch.syspath_prepend(tmp_path / folder)
     cache._note_uncached.cache_clear()
 
-    def run(old="", new=""):
-        for name, text in FILES.items():
-            (tmp_path / name).write_text(text.replace(old, new))
+    def run(old="", new="", name="total"):
+        for file, text in FILES.items():
+            (tmp_path / file).write_text(text.replace(old, new))
         importlib.invalidate_caches()
-        total = importlib.import_module("kernels_here").total
-        answer = total(10)
-        for name in FILES:
-            del sys.modules[Path(name).stem]
-        return answer, bool(total.stats.cache_hits)
+        module = importlib.import_module("kernels_here")
+        answer = getattr(module, name)(10)
+        for file in FILES:
+            del sys.modules[Path(file).stem]
+        return answer, bool(module.total.stats.cache_hits)
 
     return run
 
@@ -56,6 +68,17 @@ def test_only_an_edit_to_what_a_kernel_uses_compiles_it_again(run):
     assert run("2 * x", "3 * x") == (31, False)
     assert run() == (21, False)
     assert run("STEP = 1", "STEP = 2") == (22, False)
+
+
+def test_a_new_kernel_can_call_one_that_was_loaded(run):
+    assert [run(), run(name="caller")] == [(21, False), (121, True)]
+
+
+def test_a_kernel_that_needs_numbas_runtime_is_loaded_with_it(tmp_path):
+    script = tmp_path / "allocating.py"
+    script.write_text(ALLOCATING)
+    outputs = [subprocess.check_output([sys.executable, script], text=True) for _ in range(2)]
+    assert outputs == ["[1. 1.] False\n", "[1. 1.] True\n"]
 
 
 def test_a_damaged_file_is_replaced(run, tmp_path):
