@@ -48,10 +48,11 @@ class Bench:
         self.section = ""
         self._only = only
         self._instructions = instructions
-        # For each release of ours that is to be timed, the variables that make Python load it.
-        self.releases = {OURS: {"PYTHONPATH": str(ROOT)}}
+        self.checkouts = {OURS: ROOT}  # of each release of ours that is to be timed
         if earlier is not None:
-            self.releases[EARLIER] = {"PYTHONPATH": str(earlier.resolve())}
+            self.checkouts[EARLIER] = earlier.resolve()
+        # For each of them, the variables that make Python load it.
+        self.releases = {name: {"PYTHONPATH": str(path)} for name, path in self.checkouts.items()}
         self._started = datetime.now().isoformat(timespec="seconds")
         self._sources: dict[str, str] = {}
 
@@ -102,11 +103,24 @@ class Bench:
         self, dataset: str, task: str, words: Sequence[str], warm_up: Sequence[str], **how: Any
     ) -> None:
         """Time a command of this release and of the earlier one, each after an untimed command."""
-        for release, environment in self.releases.items():
-            # A release will not replace the results of a later one.
-            shutil.rmtree(self.scratch / "results", ignore_errors=True)
-            self.untimed(*warm_up, environment=environment)
-            self.command(dataset, task, *words, contestant=release, environment=environment, **how)
+        for release in self.releases:
+            self.one_release(release, dataset, task, words, warm_up, **how)
+
+    def one_release(
+        self,
+        release: str,
+        dataset: str,
+        task: str,
+        words: Sequence[str],
+        warm_up: Sequence[str],
+        **how: Any,
+    ) -> None:
+        """Time a command of one of the `releases`, after an untimed command."""
+        environment = self.releases[release]
+        # A release will not replace the results of a later one.
+        shutil.rmtree(self.scratch / "results", ignore_errors=True)
+        self.untimed(*warm_up, environment=environment)
+        self.command(dataset, task, *words, contestant=release, environment=environment, **how)
 
     def command(
         self,

@@ -30,9 +30,9 @@ _SMALL_SETS = "ml-100k", "jester-1", "ml-1m", "movietweetings", "douban", *_CLIC
 _LARGE_SETS = "synthetic-10m", "synthetic-25m"
 
 
-def _shipped(name: str) -> str:
+def _shipped(name: str, checkout: Path = ROOT) -> str:
     """Return the path of one of the project's own configs."""
-    return str(ROOT / "configs" / f"{name}.yaml")
+    return str(checkout / "configs" / f"{name}.yaml")
 
 
 def _ipss_config(bench: Bench, dataset: str, top_n: bool = True) -> str:
@@ -54,10 +54,10 @@ def startup(bench: Bench) -> None:
         bench.run(dataset, "next run", config, environment=caches)
 
 
-def _paper_config(bench: Bench, dataset: str) -> str:
-    """Return the path of the config of the paper's job on a data set."""
+def _paper_config(bench: Bench, dataset: str, checkout: Path = ROOT) -> str:
+    """Return the path of the config of the paper's job, as the release in a checkout reads it."""
     if dataset == "ml-100k":
-        return _shipped("movielens")
+        return _shipped("movielens", checkout)
     return bench.config(dataset, "paper")
 
 
@@ -65,8 +65,9 @@ def paper(bench: Bench) -> None:
     """Time the paper's job against the fastest peer alone."""
     for dataset in bench.among("ml-100k", "ml-1m", "jester-3"):
         bench.source(dataset)
-        words = bench.run_words(_paper_config(bench, dataset))
-        bench.each_release(dataset, "whole job", words, warm_up=words)
+        for release, checkout in bench.checkouts.items():
+            words = bench.run_words(_paper_config(bench, dataset, checkout))
+            bench.one_release(release, dataset, "whole job", words, warm_up=words)
         bench.call(dataset, WITH_NUMPY, "peers.whole_job", adapter=_ADAPTERS[WITH_NUMPY])
 
 
