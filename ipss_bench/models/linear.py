@@ -161,7 +161,6 @@ class Linear(Learned):
 
     def _scores(self, weighted: csr_array) -> np.ndarray:
         """Return the scores of profiles whose ratings have already been replaced by their worth."""
-        """Return the final scores of profiles whose ratings already have their weights."""
         scores = self._product(weighted)
         if self._has_dislikes(weighted):
             dislikes = with_values(weighted, np.maximum(-weighted.data, 0))

@@ -21,7 +21,7 @@ Value = TypeVar("Value")
 
 # Cost is counted in inner-loop steps of about a nanosecond. A smaller part costs more to hand over
 # than to do.
-_LEAST_PART_COST = 1_000_000
+_LEAST_PART_COST = 250_000
 _PARTS_PER_THREAD = 4
 
 

@@ -11,12 +11,15 @@ from ipss_bench.models.algebra import blas_threads
 from ipss_bench.models.algebra.blas_threads import serial_blas
 from ipss_bench.models.algebra.eigenvectors import exact_eigen, leading_eigen
 from ipss_bench.models.algebra.products import (
+    add_product,
+    padded,
     product_at,
     sparse_times_dense,
     sparse_times_sparse,
+    with_values,
     without_empty,
 )
-from ipss_bench.models.algebra.tiled import dense_times_dense, invert
+from ipss_bench.models.algebra.tiled import dense_times_dense, invert, transposed_times
 from ipss_bench.util.threads import Threads
 from tests.models.conftest import blas_threads_now
 
@@ -40,6 +43,7 @@ def test_products_of_any_width_are_the_same_on_any_number_of_threads(width):
         (lambda threads: sparse_times_sparse(SPARSE, csr_array(right), threads), SPARSE @ right),
         (lambda threads: dense_times_dense(left, right.T, threads), left @ right.T),
         (lambda threads: dense_times_dense(right, left.T, threads), right @ left.T),
+        (lambda threads: transposed_times(left, left[::-1], threads), left.T @ left[::-1]),
         (
             lambda threads: product_at(left, rows, right, columns, threads),
             (left @ right.T)[rows, columns],
@@ -47,6 +51,15 @@ def test_products_of_any_width_are_the_same_on_any_number_of_threads(width):
     ]:
         np.testing.assert_allclose(found(Threads(1)), expected, atol=1e-3)
         np.testing.assert_array_equal(found(Threads(3)), found(Threads(1)))
+
+
+@pytest.mark.parametrize("width", [1, 150])
+@pytest.mark.parametrize("jobs", [1, 3])
+def test_a_product_is_added_only_where_values_are_stored(width, jobs):
+    left, right = (np.random.default_rng(size).normal(size=(size, width)) for size in SPARSE.shape)
+    sums = with_values(SPARSE, 2)
+    add_product(sums, padded(left), padded(right), Threads(jobs))
+    np.testing.assert_allclose(sums.data, 2 + (left @ right.T)[SPARSE.nonzero()], atol=1e-3)
 
 
 @pytest.mark.parametrize("size", [1, 5, 256, 1100])

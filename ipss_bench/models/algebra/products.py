@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from ipss_bench.data.training import unsigned
 from ipss_bench.jit.kernels import aligned_zeros, kernel
-from ipss_bench.jit.simd import LANES, load, multiply_add, store, total, zeros
+from ipss_bench.jit.simd import LANES, load, multiply, multiply_add, store, total, zeros
 from ipss_bench.util.threads import Threads
 
 _PAIRS_AT_ONCE = 4096
@@ -110,6 +110,20 @@ def product_at(
     return out
 
 
+def add_product(sparse: csr_array, left: np.ndarray, right: np.ndarray, threads: Threads) -> None:
+    """Add `left @ right.T` to the values that a matrix stores. Both factors are `padded`.
+
+    It is quicker than `product_at`, since a row of `left` is read once for all its pairs.
+    """
+    start, column, value = csr_parts(sparse)
+
+    def work(rows: slice) -> None:
+        _add_product(start[rows.start :], column, value, left[rows], right)
+
+    row_lengths = np.diff(sparse.indptr).astype(np.int64)
+    threads.spread(work, row_lengths * (1 + left.shape[1] // _COLUMNS_PER_STEP))
+
+
 def csr_parts(sparse: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return a matrix's `start`, `column` and `value`, in the types that kernels take."""
     return unsigned(sparse.indptr), unsigned(sparse.indices), _single_precision(sparse.data)
@@ -165,6 +179,18 @@ def _dense_product(
             factor = value[place]
             for other in range(right_start[middle], right_start[middle + 1]):
                 sums[right_column[other]] += factor * right_value[other]
+
+
+@kernel
+def _add_product(
+    start: np.ndarray, column: np.ndarray, value: np.ndarray, left: np.ndarray, right: np.ndarray
+) -> None:
+    """Add to each stored value the dot product of its row of `left` and its row of `right`."""
+    for strip in range(left.shape[1] // LANES):
+        for row in range(len(left)):
+            own = load(left[row], strip)
+            for place in range(start[row], start[row + 1]):
+                value[place] += total(multiply(own, load(right[column[place]], strip)))
 
 
 @kernel

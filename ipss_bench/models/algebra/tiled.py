@@ -5,6 +5,7 @@ The tiles are the same for any number of cores, so the results are too, to the l
 
 from collections.abc import Callable
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
@@ -13,8 +14,11 @@ from ipss_bench.models.algebra.blas_threads import serial_blas
 from ipss_bench.util.progress import counted
 from ipss_bench.util.threads import Threads
 
+Value = TypeVar("Value")
+
 _INVERSE_TILE = 256  # rows
 _PRODUCT_TILE = 1024
+_THIN_TILE = 512  # so many rows of a few thin matrices stay in the cache together
 _MULTIPLICATIONS_PER_NANOSECOND = 40
 
 
@@ -26,6 +30,23 @@ def dense_times_dense(left: np.ndarray, right: np.ndarray, threads: Threads) -> 
     else:
         _multiply_into(out.T, right.T, left.T, threads)
     return out
+
+
+def transposed_times(left: np.ndarray, right: np.ndarray, threads: Threads) -> np.ndarray:
+    """Return `left.T @ right` for two matrices that have many rows and few columns."""
+
+    def multiply(rows: slice) -> np.ndarray:
+        return left[rows].T @ right[rows]
+
+    multiplications = left.shape[1] * right.shape[1]
+    return np.sum(by_thin_tiles(multiply, len(left), multiplications, threads), axis=0)
+
+
+def by_thin_tiles(
+    work: Callable[[slice], Value], row_count: int, multiplications: int, threads: Threads
+) -> list[Value]:
+    """Return what `work` gives for each tile of rows, in order. A row takes `multiplications`."""
+    return _by_tiles(work, np.full(row_count, multiplications), _THIN_TILE, threads)
 
 
 def invert(matrix: np.ndarray, threads: Threads) -> None:
@@ -75,15 +96,17 @@ def _multiply_into(out: np.ndarray, left: np.ndarray, right: np.ndarray, threads
 
 
 def _by_tiles(
-    work: Callable[[slice], None], multiplications: np.ndarray, tile: int, threads: Threads
-) -> None:
-    """Call `work` on each run of `tile` rows, given the multiplications that each row takes."""
+    work: Callable[[slice], Value], multiplications: np.ndarray, tile: int, threads: Threads
+) -> list[Value]:
+    """Return what `work` gives for each run of `tile` rows, given each row's multiplications."""
     firsts = np.arange(0, len(multiplications), tile)
+    results: dict[int, Value] = {}
 
     def work_on(tiles: slice) -> None:
         with serial_blas():
             for first in firsts[tiles]:
-                work(slice(first, first + tile))
+                results[first] = work(slice(first, first + tile))
 
     rows_each = min(tile, len(multiplications))
     threads.spread(work_on, multiplications[firsts] * rows_each // _MULTIPLICATIONS_PER_NANOSECOND)
+    return [results[first] for first in firsts]

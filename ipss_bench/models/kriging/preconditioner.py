@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ipss_bench.models.algebra.blas_threads import serial_blas
-from ipss_bench.models.algebra.tiled import dense_times_dense
+from ipss_bench.models.algebra.tiled import by_thin_tiles
 from ipss_bench.util.threads import Threads
 
 _LEADING = 32  # directions of the features that get care. In the others, the prior dominates.
@@ -93,15 +93,25 @@ class _Rows:
 
     def apply(self, rows: np.ndarray, c: np.ndarray, out: np.ndarray, out_c: np.ndarray) -> None:
         """Fill `out` from the residual's rows and C, and take from `out_c` what moves to them."""
-        leading = dense_times_dense(rows, self._leading, self._threads)
-        pull = self._move_vectors.T @ (self._features.T @ leading - c @ self._leading)
+        leading = np.empty_like(self._leading_extra)
+        multiplications = 2 * self._leading.size  # of a row, in each of the two functions
+
+        def project(tile: slice) -> np.ndarray:
+            np.matmul(rows[tile], self._leading, out=leading[tile])
+            return self._features[tile].T @ leading[tile]
+
+        by_feature = sum(by_thin_tiles(project, len(rows), multiplications, self._threads))
+        pull = self._move_vectors.T @ (by_feature - c @ self._leading)
         move = self._move_vectors @ (pull / self._move_costs)
         out_c -= move @ self._leading.T
-        leading *= self._leading_extra
-        leading += dense_times_dense(self._features, move, self._threads)
-        np.multiply(rows, self._variances, out=out)
-        out *= self._weak_factors
-        out += dense_times_dense(leading, self._leading.T, self._threads)
+
+        def fill(tile: slice) -> None:
+            along_leading = leading[tile] * self._leading_extra[tile] + self._features[tile] @ move
+            np.multiply(rows[tile], self._variances, out=out[tile])
+            out[tile] *= self._weak_factors[tile]
+            out[tile] += along_leading @ self._leading.T
+
+        by_thin_tiles(fill, len(rows), multiplications, self._threads)
 
 
 def _directions(gram: np.ndarray, deviations: np.ndarray) -> _Directions:

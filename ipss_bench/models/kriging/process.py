@@ -10,17 +10,20 @@ The coefficients a, b and C have independent normal priors, and are held end to 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.blas import saxpy
 from scipy.sparse import csr_array
 
+from ipss_bench.data.training import unsigned
 from ipss_bench.errors import BenchError
+from ipss_bench.jit.kernels import aligned_zeros, kernel
 from ipss_bench.models.algebra.products import (
+    add_product,
     padded,
-    product_at,
     rows_of,
     sparse_times_dense,
     with_values,
 )
-from ipss_bench.models.algebra.tiled import dense_times_dense
+from ipss_bench.models.algebra.tiled import by_thin_tiles, transposed_times
 from ipss_bench.models.kriging.preconditioner import Preconditioner, Side
 from ipss_bench.util.threads import Threads
 
@@ -38,14 +41,24 @@ class Observed:
         self.items = matrix.indices
         self.values = matrix.data
         self.by_user = matrix
-        places = csr_array((np.arange(matrix.nnz), matrix.indices, matrix.indptr), matrix.shape)
-        self.by_item = places.T.tocsr()  # holds each rating's place in `values`
+        places = np.arange(matrix.nnz, dtype=np.int32)
+        # This holds each rating's place in `values`.
+        self.by_item = csr_array((places, matrix.indices, matrix.indptr), matrix.shape).T.tocsr()
         self.user_counts = np.diff(self.by_user.indptr)
         self.item_counts = np.diff(self.by_item.indptr)
 
     def transposed_with(self, values: np.ndarray) -> csr_array:
         """Return the items × users matrix that holds these values in place of the ratings."""
-        return with_values(self.by_item, values.take(self.by_item.data, mode="clip"))  # no checks
+        transposed = with_values(self.by_item, 0)
+        _take(values.astype(np.float32, copy=False), unsigned(self.by_item.data), transposed.data)
+        return transposed
+
+
+@kernel
+def _take(values: np.ndarray, places: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out` with `values[places]`, several times as fast as NumPy does."""
+    for position in range(len(out)):
+        out[position] = values[places[position]]
 
 
 class Process:
@@ -62,8 +75,10 @@ class Process:
         self.threads = threads
         self.user_features = padded(user_features)
         self.item_features = padded(item_features)
+        users, user_width = self.user_features.shape
+        items, item_width = self.item_features.shape
+        self.size = users * item_width + items * user_width + user_width * item_width
         self.evidence = self.pulled_back(observed, observed.values)  # the right-hand side
-        self.size = len(self.evidence)
         self.users = Side(self.user_features, observed.user_counts)
         self.items = Side(self.item_features, observed.item_counts)
 
@@ -86,27 +101,40 @@ class Process:
     def predicted(self, pairs: Observed, coefficients: np.ndarray) -> np.ndarray:
         """Return the standardised rating that the coefficients give each of these pairs."""
         a, b = self._without_c(coefficients)
-        from_a = product_at(a, pairs.users, self.item_features, pairs.items, self.threads)
-        from_b = product_at(self.user_features, pairs.users, b, pairs.items, self.threads)
-        return from_a + from_b
+        predictions = with_values(pairs.by_user, 0)
+        add_product(predictions, a, self.item_features, self.threads)
+        add_product(predictions, self.user_features, b, self.threads)
+        return predictions.data
 
     def pulled_back(self, pairs: Observed, values: np.ndarray) -> np.ndarray:
         """Apply the transpose of `predicted`: from a value for each pair to one by coefficient."""
-        a = sparse_times_dense(with_values(pairs.by_user, values), self.item_features, self.threads)
-        b = sparse_times_dense(pairs.transposed_with(values), self.user_features, self.threads)
+        result = np.empty(self.size, np.float32)
+        a, b, c = self.parts(result)
+        sparse_times_dense(with_values(pairs.by_user, values), self.item_features, self.threads, a)
+        sparse_times_dense(pairs.transposed_with(values), self.user_features, self.threads, b)
         # Either side gives C, and the shorter one does so sooner.
         if len(a) < len(b):
-            c = dense_times_dense(self.user_features.T, a, self.threads)
+            c[:] = transposed_times(self.user_features, a, self.threads)
         else:
-            c = dense_times_dense(b.T, self.item_features, self.threads)
-        return np.concatenate([a, b, c], axis=None)
+            c[:] = transposed_times(b, self.item_features, self.threads)
+        return result
 
     def _without_c(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return a and b, with C's term added to whichever is shorter."""
         a, b, c = self.parts(coefficients)
         if len(a) < len(b):
-            return a + dense_times_dense(self.user_features, c, self.threads), b
-        return a, b + dense_times_dense(self.item_features, c.T, self.threads)
+            return self._plus_product(a, self.user_features, c), b
+        return a, self._plus_product(b, self.item_features, c.T)
+
+    def _plus_product(self, rows: np.ndarray, features: np.ndarray, c: np.ndarray) -> np.ndarray:
+        """Return `rows + features @ c`."""
+        result = aligned_zeros(rows.shape, np.float32)
+
+        def fill(tile: slice) -> None:
+            np.add(rows[tile], features[tile] @ c, out=result[tile])
+
+        by_thin_tiles(fill, len(rows), c.size, self.threads)
+        return result
 
 
 class Solution(NamedTuple):
@@ -157,13 +185,12 @@ class Solver:
                 return Solution(solution, evidence - residual - self._precisions * solution)
             change = self._apply(direction)
             length = error / (direction @ change)
-            solution += length * direction
-            residual -= length * change
+            solution = saxpy(direction, solution, a=length)  # adds a multiple in place
+            residual = saxpy(change, residual, a=-length)
             correction = self._rough_solution(residual)
             previous_error = error
             error = residual @ correction
-            direction *= error / previous_error
-            direction += correction
+            direction = saxpy(direction, correction, a=error / previous_error)
         raise BenchError(
             f"kriging's solver did not converge in {MOST_STEPS:,} steps. "
             "Give it smaller `weights`, or use als."
