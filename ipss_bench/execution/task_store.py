@@ -13,13 +13,13 @@ from ipss_bench.evaluation.judge_lists import ListResult
 from ipss_bench.evaluation.judge_predictions import ErrorResult
 from ipss_bench.models.base import Readout
 from ipss_bench.results.destination import TASK_FILE, TASKS
-from ipss_bench.util.atomic import write_files
+from ipss_bench.util.atomic import write_locked
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
 class TaskStore:
-    """The finished tasks of one result folder.
+    """The finished tasks of one result folder, whose lock the run holds.
 
     A task is an `.npz` file of its results as JSON, and of the arrays that the JSON refers to by
     name. It holds no pickle, so opening one runs no code.
@@ -35,7 +35,7 @@ class TaskStore:
             return None
         content = path.read_bytes()
         archive = content[:-_CHECKSUM_BYTES]
-        if content != _with_checksum(archive):
+        if content[-_CHECKSUM_BYTES:] != _checksum(archive):
             return None
         with np.load(io.BytesIO(archive), allow_pickle=False) as arrays:
 
@@ -57,7 +57,8 @@ class TaskStore:
         arrays["results"] = np.array(json.dumps(results, default=set_aside))
         archive = io.BytesIO()
         np.savez(archive, **arrays)
-        write_files(self._folder, {f"{name}.npz": _with_checksum(archive.getvalue())})
+        content = archive.getvalue()
+        write_locked(self._folder / f"{name}.npz", [content, _checksum(content)])
 
     def keep_only(self, names: set[str]) -> None:
         """Remove the other tasks of the same kinds as these, which are outdated."""
@@ -67,9 +68,9 @@ class TaskStore:
                     path.unlink()
 
 
-def _with_checksum(archive: bytes) -> bytes:
-    """Append a checksum. A zip file's own leave out its index, where damage can hide an array."""
-    return archive + hashlib.sha256(archive).digest()
+def _checksum(archive: bytes) -> bytes:
+    """Return a checksum. A zip file's own leave out its index, where damage can hide an array."""
+    return hashlib.sha256(archive).digest()
 
 
 def _fold_result(fields: list[Any]) -> FoldResult:

@@ -38,6 +38,23 @@ def write_files(folder: Path, files: Mapping[str, Content]) -> None:
             change.write(name, content)
 
 
+def write_locked(path: Path, content: Iterable[bytes]) -> None:
+    """Write one file, whole or not at all, for a caller that keeps other writers out of its folder.
+
+    That needs no lock and no scratch folder, which take far longer than a small file does.
+    """
+    scratch = _scratch_path(path.parent)
+    with cleaning_up_first(), _as_write_error(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with scratch.open("wb") as file:
+                _copy_permissions(path, scratch)
+                file.writelines(content)
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+
+
 def file_digest(path: Path) -> str | None:
     """Return a file's SHA-256, or None if there is no such file.
 
@@ -130,7 +147,7 @@ def scratch_folder(folder: Path) -> Iterator[Path]:
 
     The scratch folders that killed processes left there are removed first.
     """
-    scratch = folder / f".{uuid4().hex}{PARTIAL}"
+    scratch = _scratch_path(folder)
     with cleaning_up_first(), ExitStack() as stack:
         with _as_write_error(folder):
             folder.mkdir(parents=True, exist_ok=True)
@@ -154,6 +171,10 @@ def recover(folder: Path) -> None:
     for name in filter(_SCRATCH_NAME.fullmatch, names):
         with suppress(TimeoutError), _locked(folder / name):
             _undo(folder / name)
+
+
+def _scratch_path(folder: Path) -> Path:
+    return folder / f".{uuid4().hex}{PARTIAL}"
 
 
 def _remove_abandoned(folder: Path) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from ipss_bench import BenchError
-from ipss_bench.util.atomic import recover, transaction, write_files
+from ipss_bench.util.atomic import recover, transaction, write_files, write_locked
 
 OLD = {"a.csv": b"old a", "same.csv": b"same", "gone.csv": b"old gone", "mine.txt": b"mine"}
 WRITTEN = {"a.csv": b"new a", "same.csv": b"same", "folds/1.csv": b"new 1"}
@@ -88,6 +88,22 @@ def test_a_kill_at_any_step_even_of_the_recovery_is_undone(folder, tmp_path, mon
     for copy in killed:
         recover(copy)
         assert contents(copy) == OLD
+
+
+def test_a_file_in_a_locked_folder_is_written_whole_or_not_at_all(tmp_path):
+    def cut_short():
+        yield b"half"
+        shutil.copytree(tmp_path / "own", tmp_path / "killed")
+        raise OSError("the disk is full")
+
+    write_locked(tmp_path / "own" / "a", [b"o", b"ld"])
+    with pytest.raises(BenchError, match="cannot write to .*a: the disk is full"):
+        write_locked(tmp_path / "own" / "a", cut_short())
+    recover(tmp_path / "killed")
+    for name in "own", "killed":
+        assert {path.name: path.read_bytes() for path in (tmp_path / name).iterdir()} == {
+            "a": b"old"
+        }
 
 
 def test_recovery_removes_only_our_temporary_files(tmp_path):
