@@ -207,6 +207,9 @@ class Ratings:
         >>> ratings.subset(ratings.value >= 4).value.tolist()
         [5.0, 4.0]
         """
+        is_mask = isinstance(keep, np.ndarray) and keep.dtype == bool and len(keep) == len(self)
+        if is_mask:
+            keep = np.flatnonzero(keep)  # found once, where a mask is searched for each column
         value = self.value[keep]
         scale = self.scale
         if self.scale_is_inferred and len(value):

@@ -13,7 +13,7 @@ from ipss_bench.metrics import ERROR_METRICS, METRICS
 from ipss_bench.metrics.definition import ErrorSums, Ratio
 from ipss_bench.models.base import Model, Readout
 
-_RATINGS_AT_ONCE = 1 << 16
+_RATINGS_AT_ONCE = 1 << 13  # so that their predictions stay in the processor's cache
 
 
 class ErrorResult(NamedTuple):
@@ -131,12 +131,15 @@ def _add_errors(
 ) -> None:
     """Add each prediction's error to the sums of its user and of its popularity group."""
     for row in range(len(truth)):
+        of_user = by_user[user[row]]
+        of_group = by_group[group[row]]
+        true_rating = truth[row]
         for readout in range(raw.shape[1]):
             is_covered = not np.isnan(raw[row, readout])
-            error = abs(final[row, readout] - truth[row])
+            error = abs(final[row, readout] - true_rating)
             if covered_only and not is_covered:
                 error = 0.0
-            for sums, at in ((by_user, user[row]), (by_group, group[row])):
-                sums[at, readout, 0] += error
-                sums[at, readout, 1] += error * error
-                sums[at, readout, 2] += is_covered
+            for sums in (of_user, of_group):
+                sums[readout, 0] += error
+                sums[readout, 1] += error * error
+                sums[readout, 2] += is_covered

@@ -11,7 +11,7 @@ from ipss_bench.errors import BenchError
 from ipss_bench.evaluation.fold_result import FoldResult
 from ipss_bench.evaluation.splits.folds import Folds
 from ipss_bench.evaluation.trials import Trial
-from ipss_bench.execution.identity import identity
+from ipss_bench.execution.identity import identity, identity_of_folds
 from ipss_bench.execution.local import compute_here
 from ipss_bench.execution.memory import check_memory
 from ipss_bench.execution.task_store import TaskStore
@@ -53,7 +53,7 @@ class Executor:
         self, kind: str, folds: Folds, works: Mapping[Name, Work]
     ) -> dict[Name, list[list[FoldResult]]]:
         """Return what each piece of work gives on each fold. `kind` starts the tasks' names."""
-        folds_identity = identity(folds)
+        folds_identity = identity_of_folds(folds)
         work_identities = {name: identity(work) for name, work in works.items()}
         tasks: dict[str, Task] = {}
         task_names: dict[Name, list[str]] = {name: [] for name in works}

@@ -10,11 +10,13 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any
 from uuid import uuid4
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from pydantic import BaseModel
 
 from ipss_bench.data.ratings import Ratings
+from ipss_bench.evaluation.splits.folds import Folds
 from ipss_bench.similarity.fingerprint import fingerprint
 from ipss_bench.similarity.measure import Measure
 
@@ -25,6 +27,7 @@ PACKAGE = Path(__file__).parents[1]
 _NEVER_IN_A_TASK = ("cli", "config", "report", "data/datasets", "data/readers")
 # The fields of `Ratings` that its own digest covers, and the two that are only words.
 _NOT_HASHED = ("user", "item", "value", "time", "user_ids", "item_ids", "titles", "read_as")
+_FOLDS_IDENTITIES: WeakKeyDictionary[Folds, str] = WeakKeyDictionary()
 
 
 def computing_modules() -> list[Path]:
@@ -59,6 +62,13 @@ def identity(value: Any) -> str:
     and so nothing saved under it is ever reused.
     """
     return hashlib.sha256(repr([OWN_CODE, _content(value)]).encode()).hexdigest()[:32]
+
+
+def identity_of_folds(folds: Folds) -> str:
+    """Return the identity of some folds, reading all their ratings only the first time."""
+    if folds not in _FOLDS_IDENTITIES:
+        _FOLDS_IDENTITIES[folds] = identity(folds)
+    return _FOLDS_IDENTITIES[folds]
 
 
 def _content(value: Any) -> Any:

@@ -11,7 +11,7 @@ from ipss_bench import __version__
 from ipss_bench.config.origin import Origin
 from ipss_bench.config.plan import Plan
 from ipss_bench.evaluation.splits.folds import Folds
-from ipss_bench.execution.identity import identity
+from ipss_bench.execution.identity import identity, identity_of_folds
 from ipss_bench.experiments.claims.claims_file import Claims
 from ipss_bench.results.record import FORMAT_VERSION
 
@@ -46,7 +46,7 @@ def run_info(plan: Plan, folds: Folds, claims: Claims | None, command: str) -> d
         "folds": fold_counts,
         "missing_answers": plan.missing_answers,
         "paper": claims.paper if claims else None,
-        "identity": identity([folds, config, models_and_metrics]),
+        "identity": identity([identity_of_folds(folds), config, models_and_metrics]),
         "versions": versions,
     }
 
