@@ -95,7 +95,8 @@ def _run_study(
         if destination is None:
             return results
         finish_figures = draw(results)
-        return replace(results, info=destination.publish(results, finish_figures(), inputs))
+        files = results.csv_files() | finish_figures()
+        return replace(results, info=destination.publish(results, files, inputs))
 
 
 def _checked(

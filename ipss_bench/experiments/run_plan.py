@@ -71,7 +71,12 @@ def run_plan(
         with Step("testing significance"):
             results = replace(results, tables=results.tables | findings.statistics())
         with Step("writing the results"):
-            files: dict[str, Content] = {**finish_figures(), **findings.files}
+            # The CSVs come first, since the figures may not be ready yet.
+            files: dict[str, Content] = {
+                **results.csv_files(),
+                **finish_figures(),
+                **findings.files,
+            }
             written_info = destination.publish(results, files, inputs)
         store.keep_only(executor.used)
     return replace(results, info=written_info)

@@ -54,8 +54,7 @@ def drawing_process() -> Iterator[Draw]:
     try:
         yield draw
     finally:
-        process.kill()
-        process.join()
+        process.kill()  # Python waits for it on exit, and by then its memory has been freed
 
 
 def _ask(connection: Connection, results: ResultSet) -> dict[str, bytes]:

@@ -51,14 +51,14 @@ class Destination:
     is_repeat: bool = False  # whether the run's config is the one that the earlier run left here
 
     def publish(
-        self, results: ResultSet, others: Mapping[str, Content], inputs: Mapping[str, bytes]
+        self, results: ResultSet, outputs: Mapping[str, Content], inputs: Mapping[str, bytes]
     ) -> Info:
-        """Put the tables, and other files such as figures, in place of the earlier run's.
+        """Put the outputs, such as the tables' CSVs and the figures, in place of the earlier run's.
 
         `inputs` holds config.yaml and the copies of users' code that go with it. All the files
         change together or not at all. Return the record that is now in run.json.
         """
-        files = {**results.csv_files(), **others}
+        files = dict(outputs)
         earlier = self.check(results.info, files)
         files |= self._inputs_to_write(inputs, earlier)
         # Files of the earlier run that this one does not write, and that nobody has edited.

@@ -41,7 +41,7 @@ def found(mae=0.8, source="a.csv", digest="a", tables=("accuracy", "baselines"),
 def run(results=None, others=FIGURES, force=False, config=CONFIG, folder=OUT):
     results = results or found()
     with claimed(folder, config, force, results.info) as destination:
-        destination.publish(results, others, inputs={})
+        destination.publish(results, results.csv_files() | others, inputs={})
 
 
 def report():
@@ -82,7 +82,7 @@ def test_a_file_that_appears_during_the_work_is_refused_too():
         pytest.raises(InputError, match="accuracy.png would"),
     ):
         (OUT / "accuracy.png").write_text("mine")
-        destination.publish(found(), FIGURES, inputs={})
+        destination.publish(found(), found().csv_files() | FIGURES, inputs={})
     assert not (OUT / "accuracy.csv").exists()
 
 
