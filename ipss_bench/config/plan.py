@@ -192,6 +192,7 @@ class Plan:
             model = self._at_reported_readouts(model)
         return Trial(model=model, errors=self.counted_errors, lists=self.list_protocol)
 
+    @cached_property
     def baselines(self) -> dict[str, Trial]:
         """Return the trials of the baselines that suit the run, less any that is an entry of it."""
         trials = {}

@@ -40,7 +40,7 @@ def cold_start(plan: Plan, folds: Folds, executor: Executor, claims: Claims | No
     plan = cold_start_plan(plan)
     split = plan.config.cold_start
     assert split
-    trials = {entry.label: plan.trial(entry) for entry in plan.entries} | plan.baselines()
+    trials = {entry.label: plan.trial(entry) for entry in plan.entries} | plan.baselines
     works = {label: partial(evaluate, [trial]) for label, trial in trials.items()}
     results = executor.compute_single("cold", folds, works)
 

@@ -38,7 +38,7 @@ def compare(plan: Plan, folds: Folds, executor: Executor, claims: Claims | None)
     """Evaluate every entry and baseline on every fold, and return their tables."""
     save = plan.config.save if executor.store else ()  # exports need a folder to go in
     works = _entry_works(plan, folds, save)
-    baselines = plan.baselines()
+    baselines = plan.baselines
     for label, trial in baselines.items():
         works[label] = partial(evaluate, [trial])
     results = executor.compute_single("run", folds, works)
@@ -88,4 +88,4 @@ def _statistics(plan: Plan, results: FoldResults, claims: Claims | None) -> Tabl
         from ipss_bench.experiments.list_groups import tables_by_group  # seldom needed
 
         tables |= tables_by_group(plan, results)
-    return tables | group_tables(results, plan.baselines(), _traits(plan))
+    return tables | group_tables(results, plan.baselines, _traits(plan))

@@ -28,7 +28,7 @@ def tables_by_group(plan: Plan, results: FoldResults) -> Tables:
             if lists is not None:
                 whose = {"entry": label, "fold": fold, "by": by, "group": group}
                 rows += long_rows(lists.values(), users=len(lists.users), **whose)
-    tables = views(as_long_table(rows, plan.baselines(), extra="users"), ["groups"])
+    tables = views(as_long_table(rows, plan.baselines, extra="users"), ["groups"])
 
     tests = []
     for by, group in _groups():

@@ -23,7 +23,7 @@ def trial_of(plan: Plan, label: str) -> Trial:
     """Return the trial of the entry or the baseline that has this label."""
     if label in plan.trials:
         return plan.trials[label]
-    return plan.baselines()[label]
+    return plan.baselines[label]
 
 
 def numbers(plan: Plan, label: str, metric: str) -> list[Number]:

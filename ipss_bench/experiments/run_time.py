@@ -16,7 +16,7 @@ def run_wait(plan: Plan, fold: Fold, fold_count: int) -> Wait:
     """Return the wait for a comparison or a cold start, whose folds are all like this one."""
     if plan.config.cold_start:
         plan = cold_start_plan(plan)
-    trials = plan.trials | plan.baselines()
+    trials = plan.trials | plan.baselines
     seconds = {label: task_seconds([trial], fold) for label, trial in trials.items()}
     without_lists = sum(trial.model.seconds(fold.train) for trial in trials.values())
     lists_dominate = plan.list_protocol is not None and sum(seconds.values()) > 2 * without_lists

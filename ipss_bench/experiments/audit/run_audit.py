@@ -106,7 +106,7 @@ def _rows(plan: Plan, choices: Choices) -> list[_AuditRow]:
 
 def _rows_of_variant(variant: Plan, choice: str, value: str | None) -> list[_AuditRow]:
     """Return a row for each method's reported number, in each metric that the choice can move."""
-    labels = [*variant.labels, *variant.baselines()]
+    labels = [*variant.labels, *variant.baselines]
     rows = []
     for metric in variant.metrics:
         if metric == "coverage" or not bears_on(choice, metric):

@@ -101,8 +101,14 @@ class Means:
         """Return the smallest amount by which a leader is better, so positive only if all are."""
         leaders = [self._best_place(lead.better) for lead in leads]
         others = [self._best_place(lead.worse) for lead in leads]
-        differences = self._sign * (self._values[leaders] - self._values[others])
+        differences = np.array([self.margin(lead) for lead in leads])
         return self._least(differences, self._one_hot(leaders) - self._one_hot(others))
+
+    def margin(self, lead: Lead) -> float:
+        """Return the amount by which the leader is better, without an interval."""
+        leader = self._values[self._best_place(lead.better)]
+        other = self._values[self._best_place(lead.worse)]
+        return self._sign * (leader - other)
 
     def label_of(self, numbers: BestOf) -> str:
         """Return whose number is the best of these."""

@@ -36,6 +36,7 @@ class Selection:
         self._plan = plan
         labels = (*said.order, *said.ranking, *said.measure, *said.beats)
         self._offered = {label: self._numbers_of(label) for label in labels}
+        self._found: dict[tuple, Number] = {}  # an ordering asks for each many times
         for key in ("k", "n", "score"):
             is_mentioned = bool(getattr(said, key)) or self._takes_together(key)
             if is_mentioned and not self._offered_values(key, labels):
@@ -65,7 +66,10 @@ class Selection:
             # Where the claim lists no k, each measure brings its own.
             own_ks = ks if self._said.k else self._claimed_sizes("k", [label])
             for k, n in product(own_ks, ns):
-                found.append(self._number(label, k=k, n=n, score=self._said.score))
+                if (label, k, n) not in self._found:
+                    number = self._number(label, k=k, n=n, score=self._said.score)
+                    self._found[label, k, n] = number
+                found.append(self._found[label, k, n])
         return tuple(found)
 
     def _takes_together(self, axis: str) -> bool:
@@ -92,7 +96,7 @@ class Selection:
         """Return a method's numbers in the claim's metric, and refuse a method that has none."""
         plan = self._plan
         metric = self._said.metric
-        labels = [*plan.labels, *plan.baselines()]
+        labels = [*plan.labels, *plan.baselines]
         if label not in labels:
             raise InputError(
                 f"the config has no measure labelled '{label}'. {nearest(label, labels)}"

@@ -132,7 +132,7 @@ def _keys_for(label: str, column: PastedColumn, labels: list[str], plan: Plan) -
 
 def _labels_by_line(table: PastedTable, columns: list[PastedColumn], plan: Plan) -> dict[int, str]:
     """Return the label of each row that has a figure in these columns, by the row's line."""
-    known = [*plan.labels, *plan.baselines()]
+    known = [*plan.labels, *plan.baselines]
     labels: dict[int, str] = {}
     unknown = []
     for row in table.rows:
@@ -164,7 +164,7 @@ def _proposed_label(table: PastedTable, said: TableKeys, plan: Plan) -> str | No
     """Return the label of the row that `proposed` names, if the key is given."""
     if said.proposed is None:
         return None
-    known = [*plan.labels, *plan.baselines()]
+    known = [*plan.labels, *plan.baselines]
     label = label_spelt(said.proposed, known)
     if label is None or label not in [label_spelt(row.name, known) for row in table.rows]:
         hint = nearest(said.proposed, [row.name for row in table.rows])

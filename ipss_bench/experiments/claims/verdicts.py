@@ -73,7 +73,7 @@ def _detail(claim: Claim, means: Means) -> str:
             return "no pair differs"
         return f"{agreeing} of {differing} pairs agree"
     if claim.kind == "ordering":
-        least = min(claim.leads, key=lambda lead: means.least_lead([lead]).value)
+        least = min(claim.leads, key=means.margin)
         return f"lead of {means.label_of(least.better)} over {means.label_of(least.worse)}"
     return ""
 
