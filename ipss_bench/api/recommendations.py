@@ -37,13 +37,14 @@ def recommendations(
         fitted, candidates, min(n, known.train.item_count)
     )
     note_missing_lists(fitted, Users(candidates, asked.ids), items[:, 0] < 0, has_no_ranking)
-    rows, places = np.nonzero(items >= 0)
+    is_listed = items >= 0
+    rows, places = is_listed.nonzero()
     columns: Columns = {}
     if asked.ids is not None:
         columns["user"] = asked.ids.infer_objects().take(rows)
         columns["rank"] = places + 1
-    columns |= known.items.columns(items[rows, places])
-    columns["score"] = scores[rows, places].astype(float)
+    columns |= known.items.columns(items[is_listed])
+    columns["score"] = scores[is_listed].astype(float)
     if reason_count:
         columns |= _reason_columns(fitted, known, candidates.histories, items, reason_count)
     if asked.order is None:

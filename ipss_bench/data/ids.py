@@ -124,13 +124,23 @@ def _flat_array(asked: Any) -> np.ndarray:
 
 def _position(ids: pd.Index, asked: Any) -> int:
     """Return where one id stands in `ids`, or -1."""
+    key = _as_id(asked, is_integer=ids.dtype.kind == "i")
+    try:
+        return -1 if key is None else ids.get_loc(key)
+    except KeyError:
+        return -1
+
+
+def _as_id(asked: Any, is_integer: bool) -> str | int | None:
+    """Return an id as an integer or as text, or None if it cannot be the integer that is wanted."""
     if isinstance(asked, float | np.floating) and float(asked).is_integer():
         asked = int(asked)
+    if is_integer and type(asked) is int:
+        return asked if asked in _INT64 else None
     text = unicodedata.normalize("NFC", str(asked).strip())
-    key: str | int | None = text
-    if ids.dtype.kind == "i":
-        key = _whole(text) if re.match(_WHOLE_FLOAT, text) else None
-    return ids.get_loc(key) if key in ids else -1
+    if not is_integer:
+        return text
+    return _whole(text) if re.match(_WHOLE_FLOAT, text) else None
 
 
 def _integers(texts: pa.Array) -> np.ndarray | None:
