@@ -154,9 +154,17 @@ class Bench:
         variables = {"PYTHONPATH": str(ROOT), **(environment or {})}
         return measure([sys.executable, "-m", module, *words], self.scratch, variables, output)
 
-    def call(self, dataset: str, contestant: str, function: str, **arguments: Any) -> None:
-        """Log each `Timing` that a function of `benchmarks.speed.tasks` yields."""
+    def call(
+        self, dataset: str, contestant: str, function: str, warm_up: bool = False, **arguments: Any
+    ) -> None:
+        """Log each `Timing` that a function of `benchmarks.speed.tasks` yields.
+
+        With `warm_up`, another process calls it first and leaves its compiled code on disk.
+        Otherwise the logged memory may include the compiler's, which is 30 to 80 MiB.
+        """
         self.source(dataset)
+        if warm_up:
+            self._call_in_worker(function, dataset=dataset, **arguments)
         finished, timings = self._call_in_worker(function, dataset=dataset, **arguments)
         if finished.failure:
             self.record(dataset, contestant, function, finished, seconds=nan)

@@ -147,7 +147,7 @@ def sparse(bench: Bench) -> None:
     """Time a fit of cosine with k = 100 on clicks, and 20 items for every user."""
     for dataset in bench.among(*_CLICKS, "movietweetings", "douban"):
         same: dict[str, Any] = {"task": "fit and lists", "k": job.SPARSE_K}
-        bench.call(dataset, OURS, "lists.ours", name="cosine", **same)
+        bench.call(dataset, OURS, "lists.ours", warm_up=True, name="cosine", **same)
         bench.call(dataset, SIMILARIPY, "lists.peer", job="similaripy_knn", **same)
         bench.call(dataset, job.IMPLICIT, "lists.peer", job="implicit_knn", **same)
 
@@ -165,7 +165,7 @@ def serving(bench: Bench) -> None:
 def imports(bench: Bench) -> None:
     """Measure the memory of a process before it is given data."""
     for dataset in bench.among("gowalla"):
-        bench.call(dataset, OURS, "lists.imports", ours=True)
+        bench.call(dataset, OURS, "lists.imports", warm_up=True, ours=True)
         bench.call(dataset, job.BARE_LIBRARIES, "lists.imports", ours=False)
 
 
