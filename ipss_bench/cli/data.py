@@ -1,6 +1,5 @@
 """The commands that fetch and inspect ratings: download and describe."""
 
-import json
 from typing import Annotated
 
 import typer
@@ -66,6 +65,8 @@ def describe(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Show how ratings were read, their size and their histogram."""
+    import json
+
     from ipss_bench.data.loading import load
 
     keys = reading_keys(assigned(assignments), columns=columns, scale=scale)
