@@ -1,6 +1,8 @@
 """Estimates a kNN's time and memory, to announce a long job and refuse an absurd one."""
 
+from functools import cached_property
 from math import inf
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -25,6 +27,7 @@ _BYTES_IN_BLOCK = 26
 _BYTES_IN_MIRROR = 4
 _BYTES_IN_LISTS = 24
 _BYTES_IN_MATRIX = 24  # a sparse one, with the copies that are made on the way to it
+_WORKLOADS: WeakKeyDictionary[Ratings, dict[tuple, "Workload"]] = WeakKeyDictionary()
 
 
 class Workload:
@@ -65,6 +68,17 @@ class Workload:
             self._pairs = min(self._pairs, self._coratings)
         self.seconds = self._coratings * corating_seconds + self._pairs * _PAIR_SECONDS
 
+    @classmethod
+    def of(
+        cls, ratings: Ratings, user_based: bool, all_pairs: bool, window: int | None
+    ) -> "Workload":
+        """Return a workload that all measures share, since making one reads every rating."""
+        made = _WORKLOADS.setdefault(ratings, {})
+        key = user_based, all_pairs, window
+        if key not in made:
+            made[key] = cls(ratings, user_based, all_pairs, window)
+        return made[key]
+
     def memory(self, depth: int, tuning: bool) -> float:
         """Return the bytes for a block, a mirrored matrix, a batch of lists and tuning's cache."""
         rows = self._compared_count
@@ -96,7 +110,7 @@ class Workload:
         """Return the seconds that everyone's lists take, once `depth` neighbours are known."""
         rows = self._compared_count
         lengths = self._list_lengths(depth)
-        neighbours_read = float(lengths @ np.bincount(self._compared, minlength=rows))
+        neighbours_read = float(lengths @ self._row_rating_counts)
         each_seconds = _ANY_NEIGHBOUR_SECONDS if depth == UNLIMITED else _CUT_NEIGHBOUR_SECONDS
         dense_seconds = _DENSE_ITEM_SECONDS * len(self._compared) * rows
         return min(neighbours_read * each_seconds, dense_seconds)
@@ -107,8 +121,15 @@ class Workload:
         lengths = np.full(rows, min(rows, depth))
         if self._all_pairs:
             return lengths
-        coratings = np.bincount(self._compared, self._partners[self._raters], rows)
-        return np.minimum(lengths, coratings)
+        return np.minimum(lengths, self._row_coratings)
+
+    @cached_property
+    def _row_rating_counts(self) -> np.ndarray:
+        return np.bincount(self._compared, minlength=self._compared_count)
+
+    @cached_property
+    def _row_coratings(self) -> np.ndarray:
+        return np.bincount(self._compared, self._partners[self._raters], self._compared_count)
 
     def check(self, label: str) -> None:
         """Raise InputError if one rater alone makes the job a long one.

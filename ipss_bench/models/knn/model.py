@@ -313,7 +313,7 @@ class Knn(Model):
         window = None
         if measure.window is not None:
             window = int(self.similarity.settings()[measure.window])
-        return Workload(ratings, self.side == "user", bool(measure.all_pairs), window)
+        return Workload.of(ratings, self.side == "user", bool(measure.all_pairs), window)
 
     def _note_equal_values(self, values: np.ndarray) -> None:
         """Say so if the measure compares the ratings' values, and they are all the same."""
