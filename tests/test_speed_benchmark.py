@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.speed import tasks
+from benchmarks.speed import feature_jobs, tasks
 from benchmarks.speed.log import Log, Measurement
 from benchmarks.speed.skewed import skewed_rows
 from benchmarks.speed.targets import targets
-from benchmarks.speed.tasks import api, engine, lists, prepare, reading
+from benchmarks.speed.tasks import api, engine, features, lists, prepare, reading
 from benchmarks.speed.workload import HAND_DRIVEN, LENSKIT, OURS, WITH_NUMPY
 
 
@@ -35,6 +35,15 @@ def test_each_of_our_tasks_runs(tmp_path, monkeypatch):
     timings = lists.saved_default("tiny", source, ordered=False)
     assert names(timings) == ["fit", "one user", "saved lists", "plain kNN"]
     assert names(reading.with_ipss_bench("tiny")) == ["sorted", "shuffled, with times"]
+
+
+def test_each_feature_can_be_called(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(prepare.SYNTHETIC, "tiny", (60, 120, 2000))
+    monkeypatch.setattr(features, "seconds_of", lambda call: 0)  # so each is called only once
+    list(prepare.prepare("tiny"))
+    features.write_files("tiny")
+    assert names(features.calls("tiny"))[-1] == feature_jobs.EXPLAIN_SIMILARITY
 
 
 def test_skewed_rows_are_distinct_pairs_and_a_few_items_have_many():

@@ -11,7 +11,10 @@ from statistics import fmean
 from tempfile import mkdtemp
 from typing import Any
 
+import yaml
+
 from benchmarks.datasets import ROOT, SKEWED, SKEWED_CLICKS
+from benchmarks.speed import feature_jobs
 from benchmarks.speed import workload as job
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.workload import HAND_DRIVEN, LENSKIT, OURS, SIMILARIPY, SURPRISE, WITH_NUMPY
@@ -305,6 +308,55 @@ def _command_lines(bench: Bench, dataset: str, measure: str) -> dict[str, list[s
     return lines
 
 
+def features(bench: Bench) -> None:
+    """Time the other features on clicks with random times, as commands and as Python calls."""
+    datasets = bench.among("ml-100k", "ml-1m")
+    for dataset in datasets:
+        bench.call(dataset, OURS, "features.write_files")
+        for task, words in _feature_lines(bench).items():
+            if dataset == datasets[0]:  # which leaves the compiled code on disk for the other
+                bench.untimed(*words)
+            bench.command(dataset, f"{task}, as a command", *words, once=True)
+        bench.call(dataset, OURS, "features.calls")
+
+
+def _feature_lines(bench: Bench) -> dict[str, list[str]]:
+    """Return the arguments of each feature's command, in the order to run them."""
+    clicks = feature_jobs.CLICKS
+    lines = {}
+    for task, (path, keys) in feature_jobs.READINGS.items():
+        lines[task] = ["describe", path, *_set_options(keys)]
+    for task, (name, settings) in feature_jobs.LISTS.items():
+        lines[task] = ["recommend", clicks, "--all", "--model", name, *_set_options(settings)]
+    configs = {}
+    for number, (task, config) in enumerate(feature_jobs.RUNS.items()):
+        configs[task] = bench.scratch / f"feature-{number}.yaml"
+        configs[task].write_text(yaml.safe_dump(config))
+        lines[task] = [*bench.run_words(str(configs[task])), "--force"]
+
+    saved = feature_jobs.SAVED_MODEL
+    user = "--user", feature_jobs.USER
+    item = "--item", feature_jobs.ITEM
+    other = "--other", feature_jobs.OTHER_ITEM
+    model = "--model", feature_jobs.SAVED_MODEL_NAME
+    some_items = "--items", feature_jobs.SOME_ITEMS
+    return lines | {
+        feature_jobs.REPORT: ["report", bench.results_of(str(configs[feature_jobs.STUDY]))],
+        feature_jobs.SAVE: ["fit", clicks, *model, "--out", saved],
+        feature_jobs.ONE_LIST: ["recommend", saved, *user],
+        feature_jobs.ALL_LISTS: ["recommend", saved, "--all"],
+        feature_jobs.FILTERED_LISTS: ["recommend", saved, "--all", *some_items],
+        feature_jobs.NEW_LISTS: ["recommend", saved, "--ratings", feature_jobs.NEW_USERS],
+        feature_jobs.EXPLAIN_SCORE: ["explain", saved, *user, *item],
+        feature_jobs.EXPLAIN_SIMILARITY: ["explain", clicks, *item, *other, "--measure", "cosine"],
+    }
+
+
+def _set_options(keys: dict[str, Any]) -> list[str]:
+    """Return the options that give these keys to a command."""
+    return [f"--set={key}={value}" for key, value in keys.items()]
+
+
 # The name `headlines` stands for these sections, which together take a few minutes.
 HEADLINES = [
     "paper",
@@ -337,5 +389,6 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
         studies,
         scale,
         commands,
+        features,
     )
 }

@@ -26,7 +26,7 @@ _PACKAGES = (
     "numpy",
     "pandas",
 )
-_SECTIONS_WITHOUT_PEERS = {"studies", "commands"}
+_SECTIONS_WITHOUT_PEERS = {"studies", "commands", "features"}
 
 
 def page(log: Log) -> str:
