@@ -12,8 +12,15 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ipss_bench.data.training import Training
+from ipss_bench.jit.kernels import kernel
 from ipss_bench.jit.simd import LANES
-from ipss_bench.models.algebra.products import rows_of, scaled, sparse_times_sparse, with_values
+from ipss_bench.models.algebra.products import (
+    csr_parts,
+    rows_of,
+    scaled,
+    sparse_times_sparse,
+    with_values,
+)
 from ipss_bench.models.connections import ROUNDING, Connections
 from ipss_bench.models.histories import Histories
 from ipss_bench.models.learned import Learned
@@ -104,22 +111,19 @@ class Linear(Learned):
         weighted = self._with_recency(self._weighted(profiles), places)
         items = np.maximum(items, 0)
         listed, index = np.unique(items, return_inverse=True)
-        index_in_listed = index.reshape(items.shape)[rows_of(weighted)]
-        weights = np.zeros(index_in_listed.shape, np.float32)
+        index_in_listed = index.reshape(items.shape)
+        start, rated, worth = csr_parts(weighted)
+        added = np.zeros((weighted.nnz, items.shape[1]), np.float32)
         step = LANES * max(1, _WEIGHTS_AT_ONCE // self._train.item_count // LANES)
         for first in range(0, len(listed), step):
             columns = self._weights_of(listed[first : first + step], transposed=True)
-            is_in_batch = (first <= index_in_listed) & (index_in_listed < first + step)
-            rating, place = np.nonzero(is_in_batch)
-            column = index_in_listed[rating, place] - first
-            weights[rating, place] = columns[column, weighted.indices[rating]]
-        weights[np.isneginf(weights)] = 0
-        added = weighted.data[:, None] * weights
+            _fill_added(start, rated, worth, index_in_listed - first, columns, added)
         if self._has_dislikes(weighted):
-            dislikes = np.maximum(-weighted.data, 0)
-            added += dislikes[:, None] * self._dislike_offset()[listed][index_in_listed]
+            dislikes = np.flatnonzero(worth < 0)
+            offsets = self._dislike_offset()[items][rows_of(weighted)[dislikes]]
+            added[dislikes] -= worth[dislikes, None] * offsets
         if self.trend:
-            added *= self._item_factors()[listed][index_in_listed]
+            added *= self._item_factors()[items][rows_of(weighted)]
         return added
 
     def similarities(self, items: np.ndarray) -> np.ndarray:
@@ -223,3 +227,28 @@ class Linear(Learned):
             self._residuals = by_user.T.tocsr(), by_user
         by_item, by_user = self._residuals
         return sparse_times_sparse(by_item[items], by_user, self.threads)
+
+
+@kernel
+def _fill_added(
+    start: np.ndarray,
+    rated: np.ndarray,
+    worth: np.ndarray,
+    column_of: np.ndarray,
+    columns: np.ndarray,
+    added: np.ndarray,
+) -> None:
+    """Set `added[rating, place]` to the rating's worth times its weight for that listed item.
+
+    `column_of` is [user, place], and gives each listed item's row of `columns`. An item whose row
+    is outside them is passed over, and so is a weight of -inf.
+    """
+    for user in range(len(column_of)):
+        for place in range(column_of.shape[1]):
+            column = column_of[user, place]
+            if column < 0 or column >= len(columns):
+                continue
+            for rating in range(start[user], start[user + 1]):
+                weight = columns[column, rated[rating]]
+                if weight > -np.inf:
+                    added[rating, place] = worth[rating] * weight
