@@ -15,7 +15,7 @@ from ipss_bench.api.default_search import (
 from ipss_bench.api.naming import OUTPUTS, as_options, suited
 from ipss_bench.api.search_by_time import search_by_time
 from ipss_bench.api.serving_budget import with_quick_k, with_quick_neighbours
-from ipss_bench.api.validation_folds import validation_of
+from ipss_bench.api.validation_folds import fitted_share, validation_of
 from ipss_bench.data.ratings import Ratings
 from ipss_bench.errors import InputError
 from ipss_bench.models.base import Model, Output, Settings
@@ -56,8 +56,7 @@ def choose(
     """Return the best candidate for this output that takes the fixed settings, and say which."""
     candidates = _candidates(ratings, output, fixed, measures_only)
     likes_only = output == "lists" and ratings.feedback == "explicit" and fixed.get("aim") != "any"
-    by_time = output == "lists" and ratings.time is not None
-    validation = validation_of(ratings, likes_only, by_time)
+    validation = validation_of(ratings, likes_only, _is_by_time(ratings, output))
     if validation is None:
         winner = None
     elif validation.by_time:
@@ -100,8 +99,20 @@ def usual_seconds(
 ) -> float:
     """Return one core's seconds for the search, and for the likely winner's fit and lists."""
     candidates = _candidates(ratings, output, fixed, measures_only)
+    likely_winner = candidates[0]
+    fit_seconds = likely_winner.seconds(ratings)
+    seconds = fit_seconds
+    if lists:
+        seconds += likely_winner.list_seconds(ratings, lists)
+    is_too_slow_to_try = fitted_share(ratings) * fit_seconds > SEARCH_SECONDS
+    if is_too_slow_to_try and not _is_by_time(ratings, output):
+        return seconds
     all_trials = sum(MOST_TRIALS[model.kind] * model.seconds(ratings) for model in candidates)
-    return min(SEARCH_SECONDS, all_trials) + candidates[0].seconds(ratings, lists)
+    return seconds + min(SEARCH_SECONDS, all_trials)
+
+
+def _is_by_time(ratings: Ratings, output: Output) -> bool:
+    return output == "lists" and ratings.time is not None
 
 
 def _shortlist(output: Output, measures_only: bool) -> list[Model]:

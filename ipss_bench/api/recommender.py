@@ -68,6 +68,7 @@ class Recommender:
 
     _measures_only: bool = False
     _preset: ClassVar[Settings] = {}
+    _lists_are_announced = False  # whether the fit's note of a long wait covers the next lists
 
     def __init__(
         self,
@@ -98,13 +99,15 @@ class Recommender:
         else:
             self._named = self._resolved(reference)
 
-    def fit(self, ratings: RatingsInput) -> Self:
+    def fit(self, ratings: RatingsInput, *, before_all_lists: bool = False) -> Self:
         """Fit the recommender to all these ratings.
 
         Parameters
         ----------
         ratings : str, Path, DataFrame, sparse matrix or Ratings
             Whatever `load` takes. To give reading keys, call `load` first.
+        before_all_lists : bool, default False
+            Whether `recommend_all` comes next. A long wait for both is then announced once.
 
         Returns
         -------
@@ -122,13 +125,18 @@ class Recommender:
             with notes_once(set()):
                 entry.check(train, self._named.name)
         fitted: dict[Output, Fitted] = {}
+        lists_are_announced = False
         if self._context.precompute:
-            waits.announce_fit(entry, train.ratings, outputs, self._context)
+            user_count = train.user_count if before_all_lists else 0
+            lists_are_announced = waits.announce_fit(
+                entry, train.ratings, outputs, self._context, user_count
+            )
             for output in outputs:
                 fitted[output] = entry.fit_for(output, train, self._context, fitted)
         # Only now, so that a fit that fails leaves the earlier one whole.
         self._known = KnownRatings(train)
         self._fitted = fitted
+        self._lists_are_announced = lists_are_announced
         return self
 
     @property
@@ -661,15 +669,20 @@ class Recommender:
             )
         return model.with_settings(self._fixed)
 
-    def _fitted_for(self, output: Output) -> Fitted:
-        """Return the fitted model for this output, choosing and fitting it if need be."""
+    def _fitted_for(self, output: Output, user_count: int = 0) -> Fitted:
+        """Return the fitted model for this output, choosing and fitting it if need be.
+
+        A long fit is announced together with the lists of the `user_count` users that follow it.
+        """
         train = self._ratings.train
         if output not in self._fitted:
             entry = self._as_model()
             refusal = entry.refusal(output, train.feedback)
             if refusal is not None:
                 raise refusal
-            waits.announce_fit(entry, train.ratings, [output], self._context)
+            self._lists_are_announced = waits.announce_fit(
+                entry, train.ratings, [output], self._context, user_count
+            )
             self._fitted[output] = entry.fit_for(output, train, self._context, self._fitted)
         return self._fitted[output]
 
@@ -694,8 +707,11 @@ class Recommender:
         n = _whole(n, "n")
         reasons = _whole(reasons, "reasons", least=0)
         allowed = allowed_items(self._ratings.items, items, exclude)
-        fitted = self._fitted_for("lists")
-        waits.announce_lists(fitted, len(asked.candidates.users))
+        user_count = len(asked.candidates.users)
+        fitted = self._fitted_for("lists", user_count)
+        if not self._lists_are_announced:
+            waits.announce_lists(fitted, user_count)
+        self._lists_are_announced = False
         with Step("recommending"):
             return recommendations(fitted, self._ratings, asked, allowed, n, reasons)
 

@@ -84,7 +84,9 @@ class RecommenderEntry(Model):
                 )
             else:
                 model = suited(self.named, output, ratings.feedback)
-                seconds.setdefault(model, model.seconds(ratings, count))  # outputs may share a fit
+                seconds[model] = model.seconds(ratings)  # outputs may share a fit
+                if count:
+                    seconds[output] = model.list_seconds(ratings, count)
         return sum(seconds.values())
 
     def _named_models(self, feedback: str) -> list[Model]:

@@ -67,6 +67,11 @@ def validation_of(ratings: Ratings, likes_only: bool, by_time: bool) -> Validati
     return Validation([fold], by_time=False)
 
 
+def fitted_share(ratings: Ratings) -> float:
+    """Return roughly the share of the ratings that a candidate is fitted on, on a holdout."""
+    return (1 - Holdout().fraction) * min(1, _MOST_RATINGS / len(ratings))
+
+
 def _latest_windows(ratings: Ratings, likes: Likes | None) -> list[Fold]:
     """Return a fold for the latest rows, and one for each earlier window that is needed."""
     folds: list[Fold] = []

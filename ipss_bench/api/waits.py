@@ -11,25 +11,40 @@ from ipss_bench.util.long_waits import Wait
 _PAIR_SECONDS = 1e-7  # to predict one pair and put it in a table
 _NEIGHBOUR_SECONDS = 1e-7  # to put one neighbour in a table
 _FEWER_ITEMS = "keep fewer items with the reading key min_item_ratings"
+_FEWER_USERS = "ask for fewer lists with `users` (--user)"
 _FEW_USERS = 100  # whose lists are not worth the time that an estimate takes
 
 
 def announce_fit(
-    entry: RecommenderEntry, ratings: Ratings, outputs: list[Output], context: Context
-) -> None:
-    """Announce a long search or fit for these outputs."""
+    entry: RecommenderEntry,
+    ratings: Ratings,
+    outputs: list[Output],
+    context: Context,
+    user_count: int = 0,
+) -> bool:
+    """Announce a long search or fit for these outputs, with the lists of so many users after it.
+
+    Return whether those lists have been announced, and so need no note of their own.
+    """
+    if user_count <= _FEW_USERS:
+        user_count = 0
     if entry.named is None:
         subject = "Choosing and fitting a model"
         remedy = "name a model with `model` (--model)"
         if len(outputs) == len(OUTPUTS):
             remedy += ", or fit for lists or ratings alone with `task` (--task)"
-    elif entry.named.kind == "measure" and not context.precompute:
-        return  # its similarities wait for a question
+    elif entry.named.kind == "measure" and not context.precompute and user_count == 0:
+        return False  # its similarities wait for a question
     else:
         subject = f"Fitting {entry.named.name}"
         remedy = _FEWER_ITEMS
-    seconds = entry.seconds_for(outputs, ratings)
-    Wait(subject=subject, seconds=seconds, remedy=remedy).announce(context.threads.jobs)
+    if user_count:
+        subject += f", and making lists for {user_count:,} users,"
+        remedy = f"{_FEWER_USERS}, or {remedy}"
+    seconds = entry.seconds_for(outputs, ratings, lists=user_count)
+    wait = Wait(subject=subject, seconds=seconds, remedy=remedy)
+    wait.announce(context.threads.jobs)
+    return wait.is_announced and user_count > 0
 
 
 def announce_lists(fitted: Fitted, user_count: int) -> None:
@@ -39,7 +54,7 @@ def announce_lists(fitted: Fitted, user_count: int) -> None:
     Wait(
         subject=f"Making lists for {user_count:,} users",
         seconds=_scoring_seconds(fitted, user_count),
-        remedy="ask for fewer with `users` (--user)",
+        remedy=_FEWER_USERS,
     ).announce(fitted.threads.jobs)
 
 

@@ -66,7 +66,9 @@ class ModelOptions:
     scale: str | None
     assignments: list[str] | None
 
-    def recommender(self, source: str, **defaults: Any) -> "Recommender":
+    def recommender(
+        self, source: str, before_all_lists: bool = False, **defaults: Any
+    ) -> "Recommender":
         """Load the saved model that `source` names, or fit one on the ratings that it names.
 
         `defaults` are the keywords for `Recommender` that suit the command, such as its task.
@@ -78,7 +80,7 @@ class ModelOptions:
             return self._saved_recommender(source)
         reading, settings = self._divided_keys()
         recommender = Recommender(**(defaults | settings))
-        return recommender.fit(load(source, **reading))
+        return recommender.fit(load(source, **reading), before_all_lists=before_all_lists)
 
     def _saved_recommender(self, path: str) -> "Recommender":
         """Load a saved model, refusing the options that could only have changed its fit."""

@@ -119,7 +119,9 @@ def recommend(
     options = ModelOptions(
         measure=measure, model=model, k=k, columns=columns, scale=scale, assignments=assignments
     )
-    recommender = options.recommender(source, task="lists", precompute=everyone)
+    recommender = options.recommender(
+        source, before_all_lists=everyone, task="lists", precompute=everyone
+    )
     keys = new_user_keys(ratings_assignments)
     if users and len(users) == 1:
         table = recommender.recommend(users[0], n, reasons, items=items, exclude=exclude)

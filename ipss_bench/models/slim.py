@@ -48,13 +48,13 @@ class Slim(Linear):
     def cost(users: int, items: int, ratings: int) -> float:
         """Return the rough seconds that a fit takes on data of this size."""
         groups = 1 + items / LANES  # of items whose regressions are solved side by side
-        seconds_per_group = 1.5e-8 * ratings + 1e-7 * items + 3e-8 * users
+        seconds_per_group = 3e-8 * ratings + 2e-7 * items + 6e-8 * users
         return groups * seconds_per_group
 
     def score_cost(self, users: int, items: int, ratings: int) -> float:
         """Return the rough seconds that one user's scores take on data of this size."""
         weights_read = min(self.top_k, items) * ratings / users  # for a history of mean length
-        return 1e-9 * (items + weights_read)
+        return 1e-9 * items + 2e-10 * weights_read  # most items have far fewer than top_k
 
     def restore(self, train: Training, arrays: dict[str, np.ndarray]) -> None:
         """Take up the weights of an earlier fit, with the positions that make them a matrix."""

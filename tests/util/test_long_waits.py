@@ -3,10 +3,12 @@
 import pytest
 
 import ipss_bench as ib
+from ipss_bench.api.default import usual_seconds
 from ipss_bench.config.plan import make_plan
 from ipss_bench.data.synthetic import synthetic
 from ipss_bench.experiments.audit.run_audit import run_audit
 from ipss_bench.experiments.run_time import run_wait
+from ipss_bench.models.kriging import Kriging
 from ipss_bench.util import long_waits
 from ipss_bench.util.long_waits import Wait, duration
 
@@ -115,6 +117,23 @@ def test_a_recommender_announces_each_long_call(announced, name):
     assert "150 users" in lists and "--user" in lists
     assert "6,000 pairs" in predictions and "--pairs" in predictions
     assert "40 items" in neighbours and "--item" in neighbours
+
+
+@pytest.mark.parametrize("name", ["cosine", "als"])
+@pytest.mark.parametrize("precompute", [True, False])
+def test_a_fit_and_the_lists_after_it_are_announced_together(announced, name, precompute):
+    model = ib.Recommender(name, precompute=precompute).fit(RATINGS, before_all_lists=True)
+    model.recommend_all()
+    [text] = announced()
+    assert text.startswith(f"Fitting {name}, and making lists for 150 users")
+    model.recommend_all()
+    [text] = announced()
+    assert text.startswith("Making lists")
+
+
+def test_a_search_that_is_too_slow_to_run_is_not_counted(monkeypatch):
+    monkeypatch.setattr(Kriging, "cost", lambda *sizes: 40)
+    assert usual_seconds(RATINGS, "ratings", {}, measures_only=False, lists=0) == 40
 
 
 def test_the_default_is_announced_once_for_both_outputs(announced):
