@@ -77,6 +77,7 @@ _RANGES: dict[Output, Space] = {
 _WHOLE_SETTINGS = ("k", "min_count", "tie_seed")
 _SEARCH_START = {"rule": "baseline", "damping": 0.3, "k": 40, "score": "weighted_sum"}
 _ENGINES_KEPT = 2  # while tuning, since a search keeps returning to its best point
+_LARGE_ENGINE_BYTES = 1 << 30  # of which only one is kept
 _FURTHER_READOUT_SHARE = 0.15  # of the first one's time, since all share a pass
 # Bytes for each rating, beyond the similarities.
 _TRANSPOSED_BYTES = 32
@@ -433,7 +434,9 @@ class Knn(Model):
             user_based=self.side == "user",
             first_cut=first_cut,
         )
-        if len(recent) == _ENGINES_KEPT:
+        if recent and self.memory(train.ratings, tuning=True) > _LARGE_ENGINE_BYTES:
+            recent.clear()
+        elif len(recent) == _ENGINES_KEPT:
             del recent[next(iter(recent))]
         recent[key] = values, engine
         return values, engine
