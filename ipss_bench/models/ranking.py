@@ -6,6 +6,7 @@ import numpy as np
 
 from ipss_bench.data.training import Training
 from ipss_bench.jit.kernels import helper, kernel
+from ipss_bench.jit.simd import LANES, at_least, bits_of, load
 from ipss_bench.models.histories import Candidates, ItemSets
 from ipss_bench.models.keys import ITEM_BITS, PADDING, falling, value_of, values_of
 from ipss_bench.util.threads import Threads
@@ -90,11 +91,18 @@ def _select(
         masked = mask.item[mask.start[users[row]] : mask.start[users[row] + 1]]
         for item in masked:
             is_masked[item] = True
-        for column in range(np.uint64(scores.shape[1])):
-            score = scores[row, column]
-            if score > worst and is_masked[column] == restricted and is_listable[column]:
-                _replace_worst(heap, falling(score) << ITEM_BITS | column)
-                if heap[0] != PADDING:
-                    worst = np.float32(value_of(heap[0]))
+        own = scores[row]
+        for first in range(0, len(own), LANES):
+            last = min(first + LANES, len(own))
+            # Once the heap is full, most runs of scores have nothing for it.
+            is_whole = last - first == LANES
+            if is_whole and bits_of(at_least(load(own, first // LANES), worst)) == 0:
+                continue
+            for column in range(np.uint64(first), np.uint64(last)):
+                score = own[column]
+                if score > worst and is_masked[column] == restricted and is_listable[column]:
+                    _replace_worst(heap, falling(score) << ITEM_BITS | column)
+                    if heap[0] != PADDING:
+                        worst = np.float32(value_of(heap[0]))
         for item in masked:
             is_masked[item] = False
