@@ -6,11 +6,21 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ipss_bench.jit.kernels import aligned_zeros, helper, kernel
-from ipss_bench.jit.simd import LANES, load, multiply, multiply_add, store, total, zeros
+from ipss_bench.jit.simd import (
+    LANES,
+    STRIP_LANES,
+    load,
+    multiply,
+    multiply_add,
+    store,
+    total,
+    zeros,
+)
 from ipss_bench.models.algebra.products import csr_parts
 from ipss_bench.util.threads import Threads
 
 _TOLERANCE = 1e-4  # of a residual's length, as a share of its target's
+_HAS_WIDE_REGISTERS = STRIP_LANES > 16  # as with AVX-512
 
 
 class _Systems(NamedTuple):
@@ -52,7 +62,7 @@ def solve_rows(
             shared=shared,
             l2=np.float32(l2),
         )
-        scratch = aligned_zeros((3, width), np.float32)
+        scratch = aligned_zeros((4, width), np.float32)
         _solve_rows(systems, targets[rows], solutions[rows], steps, scratch)
 
     vectors_read = np.diff(weights.indptr) + np.int64(len(shared) + 8)
@@ -67,11 +77,12 @@ def _solve_rows(
     residual = scratch[0]
     direction = scratch[1]
     change = scratch[2]
+    factors = scratch[3]
     minus_one = np.float32(-1)
     for row in range(len(solutions)):
         solution = solutions[row]
         target = targets[row]
-        _apply(systems, row, solution, change)
+        _apply(systems, row, solution, change, factors)
         _add_multiple(residual, target, minus_one, change)
         _add_multiple(direction, target, minus_one, change)
         error = _dot(residual, residual)
@@ -79,7 +90,7 @@ def _solve_rows(
         for _ in range(steps):
             if error <= goal:
                 break
-            _apply(systems, row, direction, change)
+            _apply(systems, row, direction, change, factors)
             length = error / _dot(direction, change)
             _add_multiple(solution, solution, length, direction)
             _add_multiple(residual, residual, -length, change)
@@ -89,26 +100,41 @@ def _solve_rows(
 
 
 @helper
-def _apply(systems: _Systems, row: int, vector: np.ndarray, out: np.ndarray) -> None:
-    """Set `out` to this row's matrix times the vector."""
+def _apply(
+    systems: _Systems, row: int, vector: np.ndarray, out: np.ndarray, factors: np.ndarray
+) -> None:
+    """Set `out` to this row's matrix times the vector. `factors` is scratch space."""
     start, column, weight, features, shared, l2 = systems
     for strip in range(len(out) // LANES):
         sums = multiply(load(vector, strip), l2)
         for place in range(len(shared)):
             sums = multiply_add(load(shared[place], strip), vector[place], sums)
         store(out, strip, sums)
-    if len(out) == LANES:  # the sums can stay in registers
+    if len(out) == LANES and _HAS_WIDE_REGISTERS:
         sums = load(out, 0)
-        whole_vector = load(vector, 0)
+        own = load(vector, 0)
         for place in range(start[row], start[row + 1]):
-            whole_feature = load(features, column[place])
-            factor = weight[place] * total(multiply(whole_feature, whole_vector))
-            sums = multiply_add(whole_feature, factor, sums)
+            feature = load(features, column[place])
+            sums = multiply_add(feature, weight[place] * total(multiply(feature, own)), sums)
         store(out, 0, sums)
-    else:
-        for place in range(start[row], start[row + 1]):
-            feature = features[column[place]]
-            _add_multiple(out, out, weight[place] * _dot(feature, vector), feature)
+        return
+
+    # The registers cannot hold both the vector and the sums, so each has a loop of its own.
+    end = np.int64(start[row + 1])
+    for first in range(np.int64(start[row]), end, LANES):
+        columns = column[first : min(first + LANES, end)]
+        weights = weight[first:]
+        store(factors, 0, zeros(factors))
+        for strip in range(len(out) // LANES):
+            own = load(vector, strip)
+            for at in range(np.uint64(len(columns))):
+                factors[at] += total(multiply(load(features[columns[at]], strip), own))
+        for strip in range(len(out) // LANES):
+            sums = load(out, strip)
+            for at in range(np.uint64(len(columns))):
+                feature = load(features[columns[at]], strip)
+                sums = multiply_add(feature, weights[at] * factors[at], sums)
+            store(out, strip, sums)
 
 
 @helper
