@@ -47,7 +47,9 @@ class Finishing(NamedTuple):
         fallback = fallbacks(training, self.fallback, users, items)
         scale = training.scale
         final = np.empty(raw.shape)
-        _clip_and_round(raw, fallback, scale.low, scale.high, float(self.step or 0), final)
+        _clip(raw, fallback, scale.low, scale.high, final)
+        if self.step:
+            _round(final.ravel(), scale.low, scale.high, float(self.step))
         return final
 
 
@@ -67,21 +69,25 @@ def fallbacks(
 
 
 @kernel
-def _clip_and_round(
-    raw: np.ndarray, fallback: np.ndarray, low: float, high: float, step: float, final: np.ndarray
+def _clip(
+    raw: np.ndarray, fallback: np.ndarray, low: float, high: float, final: np.ndarray
 ) -> None:
-    """Fill `final` from `raw`. A step of 0 leaves the values unrounded."""
+    """Fill `final` from `raw`, with the pair's fallback in place of NaN."""
     for pair in range(raw.shape[0]):
         for column in range(raw.shape[1]):
             single = raw[pair, column]
             if np.isnan(single):
                 single = np.float32(fallback[pair])
-            value = min(max(np.float64(single), low), high)
-            if step:
-                steps = np.floor((value - low) / step)
-                # The half-way mark is rounded to float32 too, or 2.35 would fall short of itself.
-                half_way = np.float32(low + (steps + 0.5) * step)
-                if np.float32(value) >= half_way:
-                    steps += 1
-                value = min(low + steps * step, high)
-            final[pair, column] = value
+            final[pair, column] = min(max(np.float64(single), low), high)
+
+
+@kernel
+def _round(values: np.ndarray, low: float, high: float, step: float) -> None:
+    """Round each value to the nearest step above `low`, and halves upward."""
+    for at in range(len(values)):
+        steps = np.floor((values[at] - low) / step)
+        # The half-way mark is rounded to float32 too, or 2.35 would fall short of itself.
+        half_way = np.float32(low + (steps + 0.5) * step)
+        if np.float32(values[at]) >= half_way:
+            steps += 1
+        values[at] = min(low + steps * step, high)
