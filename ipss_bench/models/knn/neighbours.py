@@ -11,7 +11,7 @@ import numpy as np
 
 from ipss_bench.data.training import Training, spans
 from ipss_bench.jit.kernels import kernel
-from ipss_bench.models.keys import ITEM_BITS, ITEM_MASK, PADDING, falling, keys_of, values_of
+from ipss_bench.models.keys import ITEM_BITS, ITEM_MASK, falling, keys_of, values_of
 from ipss_bench.models.knn.floors import find_reaching, raised_floor
 from ipss_bench.models.knn.settings import Adjustment, Ordering
 from ipss_bench.models.run_settings import UNLIMITED
@@ -110,13 +110,16 @@ def sort_rows(
     if block.lengths.max(initial=0) > 2 * depth:
         _raise_floors(values, block.lengths, depth, floors, scratch=np.empty_like(values[0]))
     lengths = np.empty_like(block.lengths)
-    _make_keys(block.columns, values, block.lengths, floors, tie_place, keys, lengths)
+    # AVX2 compares signed integers faster, and only a negative value's key has the top bit set.
+    key_type: Any = np.uint64 if ordering.keep_negatives else np.int64
+    padding = np.uint64(np.iinfo(key_type).max)
+    _make_keys(block.columns, values, block.lengths, floors, tie_place, padding, keys, lengths)
 
     group_starts = np.arange(0, len(keys), _ROWS_SORTED_TOGETHER)
     group_widths = np.maximum.reduceat(lengths, group_starts)
     for first, width in zip(group_starts.tolist(), group_widths.tolist(), strict=True):
         group = keys[first : first + _ROWS_SORTED_TOGETHER, :width]
-        group.sort(axis=1)
+        group.view(key_type).sort(axis=1)
         if ordering.ties != "id":
             # The keys were sorted with each item's place among ties, which now becomes the item.
             places = (group & ITEM_MASK).view(np.int64)
@@ -186,6 +189,7 @@ def _make_keys(
     sizes: np.ndarray,
     floors: np.ndarray,
     tie_place: np.ndarray,
+    padding: Any,
     keys: np.ndarray,
     lengths: np.ndarray,
 ) -> None:
@@ -210,7 +214,7 @@ def _make_keys(
             longest = max(longest, length)
         for row in range(first, last):
             for slot in range(np.uint64(lengths[row]), longest):
-                keys[row, slot] = PADDING
+                keys[row, slot] = padding
 
 
 @kernel
