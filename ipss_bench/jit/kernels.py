@@ -82,6 +82,14 @@ def prefetch(typing: Any, array: Any, at: Any) -> Any:
     return numba.void(array, numba.intp), emit
 
 
+@helper
+def prefetch_all(array: np.ndarray) -> None:
+    """Start loading all of a flat, contiguous array."""
+    step = _CACHE_LINE_BYTES // array.itemsize
+    for at in range(0, len(array) + step - 1, step):
+        prefetch(array, at)
+
+
 @intrinsic
 def lowest_bit(typing: Any, word: Any) -> Any:
     """Return the position of the lowest set bit of a word that is not zero."""

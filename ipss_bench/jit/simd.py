@@ -4,8 +4,8 @@ A vector stays in registers across a loop, where a NumPy array would not. LLVM s
 whatever width the processor has. A *mask* is a vector of booleans.
 
 A *strip* is a shorter vector, of 16 numbers, or 32 with AVX-512. It is for loops whose 64 lanes
-would not fit in the registers. Every operation takes one, except those that load or make 64, and
-`mask_of`.
+would not fit in the registers. A *half* has 32 numbers on any processor. Every operation takes
+these too, except those that load or make 64, and `mask_of`.
 """
 
 from collections.abc import Callable
@@ -20,6 +20,8 @@ LANES = 64
 # The features that numba compiles for. The width of a strip changes no result.
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 STRIP_LANES = 32 if "+avx512f" in _FEATURES.split(",") else 16
+STRIPS = LANES // STRIP_LANES
+HALF_LANES = LANES // 2
 _LANE = ir.IntType(32)  # the type of an index into a vector
 
 
@@ -89,6 +91,7 @@ def _loader(lanes: int) -> Any:
 
 
 load = _loader(LANES)
+load_half = _loader(HALF_LANES)
 load_strip = _loader(STRIP_LANES)
 
 
@@ -121,6 +124,7 @@ def _zero_maker(lanes: int) -> Any:
 
 
 zeros = _zero_maker(LANES)
+zero_half = _zero_maker(HALF_LANES)
 zero_strip = _zero_maker(STRIP_LANES)
 
 
@@ -146,18 +150,14 @@ def _lane_by_lane(
     return operation
 
 
-def _unsigned_maximum(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.icmp_unsigned(">", a, b), a, b)
-
-
 def _unsigned_minimum(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.icmp_unsigned("<", a, b), a, b)
 
 
 add = _lane_by_lane(on_integers=ir.IRBuilder.add, on_floats=ir.IRBuilder.fadd)
+subtract = _lane_by_lane(on_integers=ir.IRBuilder.sub)
 multiply = _lane_by_lane(on_floats=ir.IRBuilder.fmul)
 divide = _lane_by_lane(on_floats=ir.IRBuilder.fdiv)
-greater = _lane_by_lane(on_integers=_unsigned_maximum)
 lesser = _lane_by_lane(on_integers=_unsigned_minimum)
 at_least = _lane_by_lane(
     on_integers=lambda builder, a, b: builder.icmp_unsigned(">=", a, b),

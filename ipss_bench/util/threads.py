@@ -68,7 +68,7 @@ class Threads:
 
         `costs` has a number for each row, in steps of about a nanosecond.
         """
-        total = int(costs.sum())
+        total = int(costs.sum()) if len(costs) > 1 else 0  # one row, such as one user, is common
         count = min(total // _LEAST_PART_COST, self.jobs * _PARTS_PER_THREAD, len(costs))
         # Callers that fill the cores do best alone, since each keeps its data in its own cache.
         cores_are_full = len(self._callers) >= self.jobs

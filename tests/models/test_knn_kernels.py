@@ -3,8 +3,10 @@
 import random
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import ipss_bench as ib
 from ipss_bench.data.training import Training
 from ipss_bench.models.base import Context, Request
 from ipss_bench.models.histories import Candidates, Histories, ItemSets
@@ -93,6 +95,22 @@ def test_one_pass_gives_each_k_and_score_its_own_answer(monkeypatch, seed):
         np.testing.assert_array_equal(answer.predictions, predictions)
 
 
+@pytest.mark.parametrize("values", [(1, 2, 5), (0.5, 3.5, 5), (0.1, 0.7, 2.2), (-3, 1, 2)])
+@pytest.mark.parametrize("settings", [{}, {"exponent": 12}, {"negatives": "keep"}])
+def test_heavy_users_get_the_same_last_digit_on_every_route(monkeypatch, values, settings):
+    rng = np.random.default_rng(0)
+    users, items = np.nonzero(rng.random((70, 150)) < 0.6)
+    rows = pd.DataFrame({"user": users, "item": items, "rating": rng.choice(values, len(users))})
+    train = Training(ib.load(rows))
+    knn = resolve("pcc").with_settings({"k": 12, "score": "weighted_sum", **settings})
+    everyone = Candidates(Histories.fitted(train))
+    found = []
+    for constants in DENSE, SPARSE:
+        patch_constants(monkeypatch, constants)
+        found.append(knn.fit(train, Context(Threads(1))).top(everyone, 60))
+    np.testing.assert_array_equal(*found)
+
+
 def test_one_user_is_served_where_tiles_would_be_too_large_to_keep(monkeypatch):
     knn, candidates, _ = drawn(0)
     knn = knn.with_settings({"user_based": False, "neighbours": "rated", "k": 3})
@@ -103,3 +121,39 @@ def test_one_user_is_served_where_tiles_would_be_too_large_to_keep(monkeypatch):
     patch_constants(monkeypatch, {"_MOST_TILE_ENTRIES": 0})
     assert (expected.items >= 0).all()
     np.testing.assert_array_equal(knn.fit(train, Context(Threads(1))).top(one, 10), expected)
+
+
+def test_a_sum_that_float64_rounds_is_added_in_order_of_item(monkeypatch):
+    # Added first, the three weakest lift the sum past the halfway point between two float32s.
+    # Added last, each would be lost.
+    matrix = np.zeros((41, 41))
+    matrix[40] = 2.0**-60
+    matrix[40, :5] = 2.0**-53, 2.0**-53, 2.0**-53, 2.0**-24, 1
+    rows = pd.DataFrame({"user": [0] * 40 + [1], "item": range(41), "rating": [1] * 40 + [2]})
+    train = Training(ib.load(rows))
+    knn = resolve(ib.Measure.from_matrix(lambda train: matrix))
+    knn = knn.with_settings({"k": 5, "score": "weighted_sum"})
+    patch_constants(monkeypatch, DENSE)
+    many_times = Candidates(Histories.fitted(train, np.zeros(64, np.int32)))
+    top = knn.fit(train, Context(Threads(1))).top(many_times, 1)
+    assert (top.scores == 1 + 2.0**-23).all()
+
+
+def test_a_catalogue_beyond_16_bits_gives_the_same_lists_on_both_routes(monkeypatch):
+    rng = np.random.default_rng(0)
+    users, popular = np.nonzero(rng.random((70, 200)) < np.linspace(0.02, 0.6, 70)[:, None])
+    others = np.arange(66_000)  # each has one rating, by a user who has no other
+    rows = pd.DataFrame(
+        {"user": np.append(users, 70 + others), "item": np.append(66_000 + popular, others)}
+    )
+    train = Training(ib.load(rows.assign(rating=rng.integers(1, 6, len(rows)))))
+    knn = resolve("jmsd").with_settings({"k": [3, 12], "score": ["prediction", "weighted_sum"]})
+    is_popular = np.arange(train.item_count) >= 66_000
+    wanted = Candidates(Histories.fitted(train, np.arange(70, dtype=np.int32)), allowed=is_popular)
+    found = []
+    for constants in DENSE, SPARSE:
+        patch_constants(monkeypatch, constants)
+        [answer] = knn.evaluate([Request(knn, candidates=wanted, n=5)], train, Context(Threads(1)))
+        found.append(answer.lists)
+    assert (found[0] >= 0).mean() > 0.9
+    np.testing.assert_array_equal(*found)

@@ -11,85 +11,101 @@ import numpy as np
 
 from ipss_bench.jit import simd as v
 from ipss_bench.jit.kernels import helper, prefetch
-from ipss_bench.jit.simd import LANES
+from ipss_bench.jit.networks import greatest_of
+from ipss_bench.jit.simd import LANES, STRIPS
 
+# A pass finds this many priorities. With the four that it is reading, they fill AVX2's registers.
+_PER_PASS = 10
 # Sorting costs in proportion to k, and counting to the bits of a priority. They meet about here.
-MOST_SORTED = 24
-LEVELS = 2 * MOST_SORTED  # the rows that `cutoff_by_sorting` needs to work in
-_ITEMS_AHEAD = 12  # how early an item's priorities start to be loaded
+MOST_SORTED = 4 * _PER_PASS
 
 
 @helper
-def _priorities(priority: np.ndarray, offset: int, items: np.ndarray, at: int) -> Any:
-    """Return the priorities of `items[at]`, or zeros past the end, and prefetch later ones."""
-    coming = (offset + items[np.uint64(min(at + _ITEMS_AHEAD, len(items) - 1))]) * LANES
-    prefetch(priority, coming)
-    prefetch(priority, coming + LANES // 2)
-    if at < len(items):
-        return v.load(priority, offset + items[np.uint64(at)])
-    return v.zeros(priority)
+def find_highest(
+    priority: np.ndarray,
+    offset: int,
+    strip: int,
+    items: np.ndarray,
+    k: int,
+    next_items: np.ndarray,
+    highest: np.ndarray,
+) -> None:
+    """Write the k highest priorities of each of a strip's lanes into `highest[level, lane]`.
 
-
-@helper
-def _in_order(one: Any, other: Any) -> Any:
-    """Return the greater of the two in each lane, and then the lesser."""
-    return v.greater(one, other), v.lesser(one, other)
-
-
-@helper
-def _sink(highest: np.ndarray, first: int, last: int, one: Any, other: Any) -> None:
-    """Insert two vectors in these levels. Each keeps the greater value and passes on the lesser.
-
-    More than two at a time would not fit in AVX2's registers.
+    Each pass finds the highest priorities below the lowest of the pass before. Subtracting that
+    one from them all does this, since those below it wrap round to the top of the unsigned range.
     """
-    for level in range(first, last):
-        kept = v.load(highest, level)
-        kept, one = _in_order(kept, one)
-        kept, other = _in_order(kept, other)
-        v.store(highest, level, kept)
+    found = _highest_less(priority, offset, strip, items, v.zero_strip(priority), next_items)
+    for level in range(_PER_PASS):
+        v.store(highest, level * STRIPS + strip, found[level])
+    for first_level in range(_PER_PASS, k, _PER_PASS):
+        ceiling = v.load_strip(highest, (first_level - 1) * STRIPS + strip)
+        found = _highest_less(priority, offset, strip, items, ceiling, next_items[:0])
+        for level in range(_PER_PASS):
+            # The lesser keeps a lane at 0 once it has run out of neighbours.
+            priorities = v.lesser(v.add(found[level], ceiling), ceiling)
+            v.store(highest, (first_level + level) * STRIPS + strip, priorities)
 
 
 @helper
-def cutoff_by_sorting(
-    priority: np.ndarray, offset: int, items: np.ndarray, k: int, highest: np.ndarray
+def _highest_less(
+    priority: np.ndarray,
+    offset: int,
+    strip: int,
+    items: np.ndarray,
+    ceiling: Any,
+    next_items: np.ndarray,
 ) -> Any:
-    """Return the cutoffs by an insertion sort, which leaves each lane's k highest in `highest`.
+    """Return the ten highest of the items' priorities less `ceiling`, in one strip of lanes.
 
-    Items are compared in pairs first. A pair's loser is among the k highest only if its winner is
-    too, so at most half of those are losers. The losers therefore sink through only half as many
-    levels, which lie after the winners', and the best of them join the winners at the end.
+    It also starts loading this strip's share of the priorities of `next_items`, a few at a time.
     """
-    losers_end = k + k // 2
-    for level in range(losers_end + 1):
-        v.store(highest, level, v.zeros(priority))
-    for at in range(0, len(items), 4):
-        winner, loser = _in_order(
-            _priorities(priority, offset, items, at), _priorities(priority, offset, items, at + 1)
+    first_row = offset * STRIPS + strip
+    zero = v.zero_strip(priority)
+    spare = len(items) % 4  # the rest come in fours
+    found = greatest_of(
+        (zero, zero, zero, zero, zero, zero, zero, zero, zero, zero),
+        (
+            _less(priority, first_row, items[0], ceiling) if spare > 0 else zero,
+            _less(priority, first_row, items[1], ceiling) if spare > 1 else zero,
+            _less(priority, first_row, items[2], ceiling) if spare > 2 else zero,
+        ),
+    )
+    for at in range(spare, len(items), 4):
+        for turn in range(4 // STRIPS):
+            coming = at - spare + turn * STRIPS + strip
+            if coming < len(next_items):
+                first = (offset + next_items[np.uint64(coming)]) * LANES
+                prefetch(priority, first)
+                prefetch(priority, first + LANES // 2)
+        four = (
+            _less(priority, first_row, items[np.uint64(at)], ceiling),
+            _less(priority, first_row, items[np.uint64(at + 1)], ceiling),
+            _less(priority, first_row, items[np.uint64(at + 2)], ceiling),
+            _less(priority, first_row, items[np.uint64(at + 3)], ceiling),
         )
-        next_winner, next_loser = _in_order(
-            _priorities(priority, offset, items, at + 2),
-            _priorities(priority, offset, items, at + 3),
-        )
-        pairs_so_far = at // 2 + 2  # later levels are still empty
-        _sink(highest, 0, min(k, pairs_so_far), winner, next_winner)
-        _sink(highest, k, min(losers_end, k + pairs_so_far), loser, next_loser)
-    for level in range(k, losers_end, 2):
-        # The winners of this loser and of the better ones, and those losers, are all above it.
-        first = 2 * (level - k) + 1
-        _sink(highest, first, k, v.load(highest, level), v.load(highest, level + 1))
-    return v.load(highest, k - 1)
+        found = greatest_of(found, four)
+    return found
+
+
+@helper
+def _less(priority: np.ndarray, first_row: int, item: Any, ceiling: Any) -> Any:
+    """Return an item's priorities less `ceiling`, in the strip where item 0 has `first_row`."""
+    return v.subtract(v.load_strip(priority, first_row + item * STRIPS), ceiling)
 
 
 @helper
 def cutoff_by_counting(
-    priority: np.ndarray, offset: int, items: np.ndarray, k: int, top_bit: Any
+    priority: np.ndarray, offset: int, items: np.ndarray, k: int, longest: Any
 ) -> Any:
-    """Return the cutoffs by a binary search, from `top_bit`, the highest bit of any priority.
+    """Return the cutoffs by a binary search, where no priority exceeds `longest`.
 
     Each bit in turn is set in the lanes where k items would still reach the cutoff.
     """
     cutoff = v.zeros(priority)
-    bit = top_bit
+    bit = 1
+    while 2 * bit <= longest:
+        bit *= 2
     while bit:
         trial = v.add(cutoff, bit)
         count = v.zeros(priority)

@@ -1,9 +1,10 @@
 """Item-based lists on dense similarities: every user scores every tile, LANES targets at a time.
 
-`tiles` explains targets, lanes and priorities. A user's k nearest items to a target are the rated
-ones whose priority reaches a cutoff.
+`tiles` explains targets and lanes. `tile_sums` makes a user's sums for a tile, and `screen` spares
+most of that work in a large catalogue.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain
 from threading import get_ident
@@ -12,44 +13,47 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ipss_bench.jit import simd as v
-from ipss_bench.jit.kernels import aligned_zeros, helper, kernel, lowest_bit, prefetch
-from ipss_bench.jit.simd import LANES, STRIP_LANES
-from ipss_bench.models.knn.cutoff import LEVELS, MOST_SORTED, cutoff_by_counting, cutoff_by_sorting
+from ipss_bench.jit.kernels import aligned_zeros, helper, kernel, lowest_bit, prefetch, prefetch_all
+from ipss_bench.jit.simd import LANES, STRIP_LANES, STRIPS
+from ipss_bench.models.knn.neighbours import Neighbours
 from ipss_bench.models.knn.rules import Rule
-from ipss_bench.models.knn.tiles import Tiles
+from ipss_bench.models.knn.screen import Screen, is_worth_screening
+from ipss_bench.models.knn.tile_sums import (
+    TileSums,
+    first_strip,
+    has_lane_in,
+    prefetch_rows,
+    start_tile,
+    sum_nearest,
+)
+from ipss_bench.models.knn.tiles import Tiler, Tiles
 from ipss_bench.models.knn.top_lists import (
+    NO_READOUT,
     Best,
     Profiles,
     Sum,
     TopLists,
     may_enter,
     offer,
+    prefetch_end,
 )
 from ipss_bench.util.threads import Threads
 
-_STRIPS = LANES // STRIP_LANES
-# With more rated items than this for each of the k nearest, it is quicker to look those up.
-_MANY_PER_NEAREST = STRIP_LANES // 2
 _SAMPLED_RATINGS = 64
 _THIN_SHARE = 0.6  # a tile is thin if a smaller share of the ratings are of items on its lists
 _RATING_COST = 10
 _USER_COST = 200
+_UNSCREENED = np.zeros(0, np.uint64)
 
 
 class _TileScratch(NamedTuple):
     """One thread's working arrays."""
 
-    highest: np.ndarray  # [level, lane], for `cutoff_by_sorting`
+    sums: TileSums
     bases: np.ndarray  # by lane: the rule's base for the target
     scales: np.ndarray  # by lane: the rule's scale for the target
     factors: np.ndarray  # by lane: what `trend` multiplies the target's score by
-    cutoffs: np.ndarray  # by lane
-    totals: np.ndarray  # by lane: Σ sim × amount
-    weights: np.ndarray  # by lane: Σ |sim|
-    scores: np.ndarray  # by lane of one strip
-    nearest: np.ndarray  # [level, lane]: the user's k nearest items
-    levels: np.ndarray  # 0, 1, 2 and so on
-    amount_by_item: np.ndarray  # valid for the user's own items
+    scores: np.ndarray  # by lane
     listed_items: np.ndarray  # the user's items that are on some list of a thin tile
     listed_amounts: np.ndarray
 
@@ -57,17 +61,11 @@ class _TileScratch(NamedTuple):
     def blank(cls, item_count: int, priority_type: type) -> "_TileScratch":
         """Return arrays that suit tiles of this size and type."""
         return cls(
-            highest=aligned_zeros((LEVELS, LANES), priority_type),
-            bases=np.empty(LANES),
-            scales=np.empty(LANES),
-            factors=np.empty(LANES),
-            cutoffs=aligned_zeros((LANES,), priority_type),
-            totals=aligned_zeros((LANES,), np.float64),
-            weights=aligned_zeros((LANES,), np.float64),
-            scores=aligned_zeros((STRIP_LANES,), np.float32),
-            nearest=aligned_zeros((MOST_SORTED, LANES), priority_type),
-            levels=np.arange(MOST_SORTED, dtype=np.uint32),
-            amount_by_item=np.zeros(item_count),
+            sums=TileSums.blank(item_count, priority_type),
+            bases=aligned_zeros((LANES,), np.float64),
+            scales=aligned_zeros((LANES,), np.float64),
+            factors=aligned_zeros((LANES,), np.float64),
+            scores=aligned_zeros((LANES,), np.float32),
             listed_items=np.empty(item_count, np.uint32),
             listed_amounts=np.empty(item_count),
         )
@@ -79,34 +77,74 @@ def _scratch_of(thread: int, item_count: int, priorities: np.dtype) -> _TileScra
     return _TileScratch.blank(item_count, priorities.type)
 
 
+class DensePass:
+    """One pass that fills lists from neighbours, which may arrive a block at a time."""
+
+    def __init__(self, item_count: int, threads: Threads) -> None:
+        self._tiler = Tiler(item_count, threads)
+        self._threads = threads
+        self._screens: dict[TopLists, list[Screen]] = {}
+
+    def rank(self, neighbours: Neighbours, lists: Sequence[TopLists]) -> None:
+        """Offer the targets whose neighbours these are to all the lists."""
+        for tiles in self._tiler.tiled(neighbours):
+            for top in lists:
+                if len(tiles.targets) == 1 and is_worth_screening(top):
+                    self._rank_screened(tiles, top)
+                else:
+                    rank_densely(tiles, top, self._threads)
+
+    def _rank_screened(self, tiles: Tiles, top: TopLists) -> None:
+        """Offer those of one tile's targets that pass the screen."""
+        if top not in self._screens:
+            self._screens[top] = [Screen(top, by_k) for by_k in top.ranker.sums]
+        for by_k, screen in zip(top.ranker.sums, self._screens[top], strict=True):
+            for k_index, wanted in enumerate(by_k):
+                lanes = screen.open_lanes(tiles, k_index, self._threads)
+                rows = top.heavy_rows_first.compress((lanes != 0).take(top.heavy_rows_first))
+                _rank_rows(tiles, top, [wanted], rows, lanes, self._threads)
+
+
 def rank_densely(tiles: Tiles, top: TopLists, threads: Threads) -> None:
     """Offer the targets of these tiles to every list of `top`."""
-    ranker = top.ranker
+    sums = list(chain.from_iterable(top.ranker.sums))
+    _rank_rows(tiles, top, sums, top.heavy_rows_first, _UNSCREENED, threads)
 
-    def rank(rows: slice) -> None:
+
+def _rank_rows(
+    tiles: Tiles,
+    top: TopLists,
+    sums: Sequence[Sum],
+    rows: np.ndarray,
+    lanes_by_row: np.ndarray,
+    threads: Threads,
+) -> None:
+    """Offer the targets to the lists of these sums and rows."""
+
+    def rank(part: slice) -> None:
         scratch = _scratch_of(get_ident(), tiles.priority.shape[1], tiles.priority.dtype)
         best = top.best
-        for wanted in chain.from_iterable(ranker.sums):
+        for wanted in sums:
             _rank(
-                first_row=rows.start,
-                last_row=rows.stop,
+                rows=rows[part],
+                lanes_by_row=lanes_by_row,
                 tiles=tiles,
                 profiles=top.profiles,
                 wanted=wanted,
-                rule=ranker.rule,
-                is_global=ranker.scoring.is_global,
+                rule=top.ranker.rule,
+                is_global=top.ranker.scoring.is_global,
                 best=best,
                 scratch=scratch,
             )
 
-    cost_per_tile = top.rating_counts * float(_RATING_COST) + _USER_COST
-    threads.spread(rank, cost_per_tile * len(tiles.targets) * ranker.readout_count)
+    cost_per_tile = top.rating_counts.take(rows) * float(_RATING_COST) + _USER_COST
+    threads.spread(rank, cost_per_tile * (len(tiles.targets) * len(sums)))
 
 
 @kernel
 def _rank(
-    first_row: int,
-    last_row: int,
+    rows: np.ndarray,
+    lanes_by_row: np.ndarray,
     tiles: Tiles,
     profiles: Profiles,
     wanted: Sum,
@@ -115,44 +153,96 @@ def _rank(
     best: Best,
     scratch: _TileScratch,
 ) -> None:
-    """Score each tile's targets for the users in these rows, and offer them to their lists."""
+    """Score each tile's targets for the users in these rows, and offer them to their lists.
+
+    Unless `lanes_by_row` is empty, it has the only lanes that are worth scoring.
+    """
     item_count = tiles.priority.shape[1]
     k = min(wanted.k, item_count - 1)
     for tile in range(len(tiles.targets)):
         open_lanes = _lanes_open_to_all(tiles, tile, profiles)
         if not open_lanes:
             continue
-        top_bit = np.int64(1)
         for lane in range(LANES):
             scratch.bases[lane] = rule.item_base[tiles.targets[tile, lane]]
             scratch.scales[lane] = rule.item_scale[tiles.targets[tile, lane]]
             if len(wanted.factors):
                 scratch.factors[lane] = wanted.factors[tiles.targets[tile, lane]]
-            while top_bit * 2 <= tiles.lengths[tile, lane]:
-                top_bit *= 2
+        start_tile(tiles, tile, k, wanted.greatest_steps, scratch.sums)
         is_thin = _is_thin(tiles, tile, profiles.item)
 
-        for row in range(first_row, last_row):
+        for at in range(len(rows)):
+            row = _row_at(rows, at)
             user = profiles.users[row]
-            first = np.int64(profiles.start[user])
-            last = np.int64(profiles.start[user + 1])
-            rated = profiles.item[first:last]
-            amounts = wanted.amounts[first:last]
+            _prefetch_coming_users(rows, at, lanes_by_row, profiles, wanted, rule, best)
+            lanes = open_lanes
+            if len(lanes_by_row):
+                lanes &= lanes_by_row[row]
+            if profiles.restricted:
+                lanes &= _masked_lanes(tiles, tile, profiles, user)
+            if not lanes:
+                continue
+
+            rated = profiles.item[_ratings_of(profiles, row)]
+            amounts = wanted.amounts[_ratings_of(profiles, row)]
             if is_thin:
                 count = _gather_listed(tiles, tile, rated, amounts, scratch)
                 if count == 0:
                     continue
                 rated = scratch.listed_items[:count]
                 amounts = scratch.listed_amounts[:count]
-            allowed = open_lanes & _allowed_lanes(tiles, tile, profiles, user)
-            if not allowed:
-                continue
+            later_rated = profiles.item[_ratings_of(profiles, _row_at(rows, at + 2))]
+            prefetch_rows(tiles, tile, later_rated, k)
+            next_rated = profiles.item[_ratings_of(profiles, _row_at(rows, at + 1))]
+            sum_nearest(tiles, tile, rated, amounts, k, is_global, lanes, next_rated, scratch.sums)
+            _offer_lanes(tiles, tile, lanes, row, profiles, wanted, rule, best, scratch)
 
-            _sum_nearest(tiles, tile, rated, amounts, k, is_global, top_bit, scratch)
-            for strip in range(_STRIPS):
-                _offer_strip(
-                    best, row, user, wanted, rule, tiles.targets[tile], strip, allowed, scratch
-                )
+
+@helper
+def _row_at(rows: np.ndarray, at: int) -> Any:
+    """Return `rows[at]`, or the last row if there are too few."""
+    return np.int64(rows[np.uint64(min(at, len(rows) - 1))])
+
+
+@helper
+def _ratings_of(profiles: Profiles, row: Any) -> slice:
+    """Return where the ratings of one row's user stand."""
+    user = profiles.users[row]
+    return slice(np.int64(profiles.start[user]), np.int64(profiles.start[user + 1]))
+
+
+@helper
+def _prefetch_coming_users(
+    rows: np.ndarray,
+    at: int,
+    lanes_by_row: np.ndarray,
+    profiles: Profiles,
+    wanted: Sum,
+    rule: Rule,
+    best: Best,
+) -> None:
+    """Start loading what later rows need. Each step reads what the one above it loaded earlier."""
+    prefetch(profiles.users, _row_at(rows, at + 16))
+
+    user = profiles.users[_row_at(rows, at + 12)]
+    prefetch(profiles.start, user)
+    prefetch(profiles.mask_start, user)
+    prefetch(rule.user_base, user)
+
+    row = _row_at(rows, at + 6)
+    prefetch(best.last_keys, row * best.last_keys.shape[1])
+    prefetch(best.counts, row * best.counts.shape[1])
+    if len(lanes_by_row):
+        prefetch(lanes_by_row, row)
+    prefetch_all(profiles.item[_ratings_of(profiles, row)])
+
+    row = _row_at(rows, at + 2)
+    user = profiles.users[row]
+    prefetch_all(wanted.amounts[_ratings_of(profiles, row)])
+    prefetch(profiles.mask_item, profiles.mask_start[user])
+    for readout in wanted.plain, wanted.prediction:
+        if readout != NO_READOUT:
+            prefetch_end(best, row, readout)
 
 
 @helper
@@ -189,150 +279,66 @@ def _lanes_open_to_all(tiles: Tiles, tile: int, profiles: Profiles) -> Any:
 
 
 @helper
-def _allowed_lanes(tiles: Tiles, tile: int, profiles: Profiles, user: Any) -> Any:
-    """Return a bit for each lane, which is set if the user's mask allows its target."""
+def _masked_lanes(tiles: Tiles, tile: int, profiles: Profiles, user: Any) -> Any:
+    """Return a bit for each lane, which is set if its target is in the user's mask."""
     masked = np.uint64(0)
     first = np.uint64(profiles.mask_start[user])
     last = np.uint64(profiles.mask_start[user + 1])
     for place in range(first, last):
         masked |= tiles.own_lane[tile, profiles.mask_item[place]]
-    return masked if profiles.restricted else ~masked
+    return masked
 
 
 @helper
-def _sum_nearest(
+def _offer_lanes(
     tiles: Tiles,
     tile: int,
-    rated: np.ndarray,
-    amounts: np.ndarray,
-    k: int,
-    is_global: bool,
-    top_bit: Any,
-    scratch: _TileScratch,
-) -> None:
-    """Fill `scratch.totals` and `scratch.weights` from each target's k nearest items."""
-    offset = tile * tiles.priority.shape[1]
-    if is_global:  # the target's own k strongest neighbours, whatever the user rated
-        length = v.load(tiles.lengths, tile)
-        cutoff = v.where(v.at_least(length, k), v.add(length, 1 - k), 0)
-    elif len(rated) <= k:
-        _sum_reaching(tiles, offset, rated, amounts, False, scratch)
-        return
-    elif k > MOST_SORTED:
-        cutoff = cutoff_by_counting(tiles.priority, offset, rated, k, top_bit)
-    else:
-        cutoff = cutoff_by_sorting(tiles.priority, offset, rated, k, scratch.highest)
-        if len(rated) > _MANY_PER_NEAREST * k:
-            _sum_highest(tiles, tile, rated, amounts, k, scratch)
-            return
-    v.store(scratch.cutoffs, 0, cutoff)
-    _sum_reaching(tiles, offset, rated, amounts, True, scratch)
-
-
-@helper
-def _sum_reaching(
-    tiles: Tiles,
-    offset: int,
-    rated: np.ndarray,
-    amounts: np.ndarray,
-    has_cutoffs: bool,
-    scratch: _TileScratch,
-) -> None:
-    """Sum over all the rated items, or with `has_cutoffs`, over those that reach a lane's cutoff.
-
-    It takes a strip of lanes at a time, so that the sums stay in registers.
-    """
-    for strip in range(_STRIPS):
-        cutoffs = v.load_strip(scratch.cutoffs, strip)
-        totals = v.zero_strip(amounts)
-        weights = v.zero_strip(amounts)
-        for at in range(np.uint64(len(rated))):
-            row = (offset + rated[at]) * _STRIPS + strip
-            prefetch(tiles.similarity, (row + 1) * STRIP_LANES)  # for the next strip
-            similarities = v.load_strip(tiles.similarity, row)
-            if has_cutoffs:
-                is_near = v.at_least(v.load_strip(tiles.priority, row), cutoffs)
-                similarities = v.where(is_near, similarities, 0)
-            widened = v.widen(similarities)
-            totals = v.add(totals, v.multiply(widened, amounts[at]))
-            weights = v.add(weights, v.magnitude(widened))
-        v.store(scratch.totals, strip, totals)
-        v.store(scratch.weights, strip, weights)
-
-
-@helper
-def _sum_highest(
-    tiles: Tiles, tile: int, rated: np.ndarray, amounts: np.ndarray, k: int, scratch: _TileScratch
-) -> None:
-    """Sum over the items whose priorities `cutoff_by_sorting` has left in `scratch.highest`.
-
-    They are added in order of item, as in every other kernel, so that all agree to the last digit.
-    """
-    highest = scratch.highest
-    item_by_priority = tiles.item_by_priority[tile]
-    similarities = tiles.similarity[tile]
-    for at in range(np.uint64(len(rated))):
-        scratch.amount_by_item[rated[at]] = amounts[at]
-    for level in range(np.uint64(k)):
-        for lane in range(np.uint64(LANES)):
-            scratch.nearest[level, lane] = item_by_priority[lane, highest[level, lane]]
-    # The same sort serves for the items, and leaves each lane's last item in the first level.
-    cutoff_by_sorting(scratch.nearest, 0, scratch.levels[:k], k, highest)
-
-    for lane in range(np.uint64(LANES)):
-        total = 0.0
-        weight = 0.0
-        for level in range(k - 1, -1, -1):
-            item = highest[np.uint64(level), lane]
-            similarity = np.float64(similarities[item, lane])
-            total += similarity * scratch.amount_by_item[item]
-            weight += abs(similarity)
-        scratch.totals[lane] = total
-        scratch.weights[lane] = weight
-
-
-@helper
-def _offer_strip(
-    best: Best,
-    row: int,
-    user: Any,
+    lanes: Any,
+    row: Any,
+    profiles: Profiles,
     wanted: Sum,
     rule: Rule,
-    targets: np.ndarray,
-    strip: int,
-    allowed: Any,
+    best: Best,
     scratch: _TileScratch,
 ) -> None:
-    """Score one strip's targets from their sums, and offer those that could enter a list.
-
-    `allowed` has a bit for each lane of the whole tile.
-    """
-    first_lane = np.uint64(strip * STRIP_LANES)
+    """Score these lanes' targets from their sums, and offer those that could enter a list."""
+    user = profiles.users[row]
+    has_applied_mask = profiles.restricted
     for readout in wanted.plain, wanted.prediction:
-        if readout < 0:
+        if readout == NO_READOUT or not lanes:
             continue
-        totals = v.load_strip(scratch.totals, strip)
-        weights = v.load_strip(scratch.weights, strip)
-        if readout == wanted.prediction:
-            totals = _predictions(rule, user, totals, weights, strip, scratch)
-        elif len(wanted.factors):
-            totals = v.multiply(totals, v.load_strip(scratch.factors, strip))
-        scores = v.narrow(totals)
-        entrants = may_enter(best, row, readout, scores, v.narrow(weights))
-        entrants &= allowed >> first_lane
-        v.store(scratch.scores, 0, scores)
+        entrants = np.uint64(0)
+        for strip in range(first_strip(lanes), STRIPS):
+            if has_lane_in(lanes, strip):
+                scores = _scores(wanted, readout, rule, user, strip, scratch)
+                v.store(scratch.scores, strip, scores)
+                weights = v.narrow(v.load_strip(scratch.sums.weights, strip))
+                in_strip = may_enter(best, row, readout, scores, weights)
+                entrants |= in_strip << np.uint64(strip * STRIP_LANES)
+        if entrants & lanes and not has_applied_mask:  # most tiles never need it
+            lanes &= ~_masked_lanes(tiles, tile, profiles, user)
+            has_applied_mask = True
+
+        entrants &= lanes
         while entrants:
-            place = lowest_bit(entrants)
+            lane = lowest_bit(entrants)
             entrants &= entrants - np.uint64(1)  # clears that bit
-            lane = first_lane + place
-            offer(best, row, readout, targets[lane], scratch.scores[place], scratch.weights[lane])
+            target = tiles.targets[tile, lane]
+            offer(best, row, readout, target, scratch.scores[lane], scratch.sums.weights[lane])
 
 
 @helper
-def _predictions(
-    rule: Rule, user: Any, totals: Any, weights: Any, strip: int, scratch: _TileScratch
+def _scores(
+    wanted: Sum, readout: int, rule: Rule, user: Any, strip: int, scratch: _TileScratch
 ) -> Any:
-    """Return `rules.predicted` in a strip's lanes. An item-based rule has no scale for users."""
-    mean_departures = v.divide(totals, v.add(weights, rule.damping))
-    bases = v.add(v.load_strip(scratch.bases, strip), rule.user_base[user])
-    return v.add(bases, v.multiply(mean_departures, v.load_strip(scratch.scales, strip)))
+    """Return the scores of a strip's lanes, as float32."""
+    totals = v.load_strip(scratch.sums.totals, strip)
+    if readout == wanted.prediction:
+        # This is `rules.predicted`. An item-based rule has no scale for users.
+        weights = v.load_strip(scratch.sums.weights, strip)
+        mean_departures = v.divide(totals, v.add(weights, rule.damping))
+        bases = v.add(v.load_strip(scratch.bases, strip), rule.user_base[user])
+        totals = v.add(bases, v.multiply(mean_departures, v.load_strip(scratch.scales, strip)))
+    elif len(wanted.factors):
+        totals = v.multiply(totals, v.load_strip(scratch.factors, strip))
+    return v.narrow(totals)

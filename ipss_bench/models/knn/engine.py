@@ -12,13 +12,12 @@ import numpy as np
 
 from ipss_bench.data.training import Training
 from ipss_bench.errors import InputError, nearest
-from ipss_bench.models.knn.dense_lists import rank_densely
+from ipss_bench.models.knn.dense_lists import DensePass
 from ipss_bench.models.knn.neighbours import Neighbours, blank_keys, sort_rows, store_rows
 from ipss_bench.models.knn.pair_predictions import Predictions
 from ipss_bench.models.knn.rules import Rule, make_rule
 from ipss_bench.models.knn.settings import Adjustment, Ordering, Scoring
 from ipss_bench.models.knn.sparse_lists import InvertedLists, is_sparse
-from ipss_bench.models.knn.tiles import Tiler
 from ipss_bench.models.knn.top_lists import Ranker, TopLists
 from ipss_bench.models.knn.user_lists import rank_for_users
 from ipss_bench.models.predictions import Pairs
@@ -150,10 +149,10 @@ class Engine:
 
         depth = max(depths.values(), default=0)
         if is_sparse(self.sizes(depth), self.side.items.count, is_global=depth < UNLIMITED):
-            tiler = None
+            dense = None
             sorted_rows = self.batches(depths, rows)
         else:
-            tiler = Tiler(self.side.item_count, self._threads)
+            dense = DensePass(self.side.item_count, self._threads)
             sorted_rows = self._streamed(depths, rows)
 
         with Step("neighbours", len(rows) * len(depths)) as step:
@@ -163,23 +162,21 @@ class Engine:
                         buffer.consume(neighbours, self._threads)
                 lists_in_this_order = [top for top in lists if top.ordering == ordering]
                 if lists_in_this_order:
-                    self.rank(neighbours, lists_in_this_order, tiler)
+                    self.rank(neighbours, lists_in_this_order, dense)
                 step.advance(int(np.count_nonzero(neighbours.lengths)))
 
     def rank(
-        self, neighbours: Neighbours, lists: Sequence[TopLists], tiler: Tiler | None = None
+        self, neighbours: Neighbours, lists: Sequence[TopLists], dense: DensePass | None = None
     ) -> None:
         """Add what these neighbour lists contribute to each buffer of top-N lists.
 
-        An item-based engine uses the dense kernel if it has a `tiler`, and else the sparse one.
+        An item-based engine uses the dense kernel if it is given `dense`, and else the sparse one.
         """
         if self._user_based:
             for top in lists:
                 rank_for_users(neighbours, top, self.train.items.count, self._threads)
-        elif tiler is not None:
-            for tiles in tiler.tiled(neighbours):
-                for top in lists:
-                    rank_densely(tiles, top, self._threads)
+        elif dense is not None:
+            dense.rank(neighbours, lists)
         else:
             inverted = InvertedLists(neighbours, self.side.item_count)
             for top in lists:

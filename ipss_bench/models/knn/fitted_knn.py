@@ -14,7 +14,7 @@ from ipss_bench.models.base import Arrays, Output
 from ipss_bench.models.explanations import Shares, SimilarityParts, only_item
 from ipss_bench.models.fitted import Fitted, Similar
 from ipss_bench.models.histories import Candidates, Histories, ItemSets
-from ipss_bench.models.knn.dense_lists import rank_densely
+from ipss_bench.models.knn.dense_lists import DensePass, rank_densely
 from ipss_bench.models.knn.engine import KEPT_ENTRIES, Engine
 from ipss_bench.models.knn.neighbours import Neighbours, adjusted_values
 from ipss_bench.models.knn.new_users import NewUserNeighbours
@@ -22,7 +22,7 @@ from ipss_bench.models.knn.reasons import ReasonWeights, find_reasons
 from ipss_bench.models.knn.shared_recency import weighted_by_recency
 from ipss_bench.models.knn.shares import neighbour_shares
 from ipss_bench.models.knn.sparse_lists import InvertedLists, is_sparse
-from ipss_bench.models.knn.tiles import Tiler, Tiles
+from ipss_bench.models.knn.tiles import Tiles
 from ipss_bench.models.knn.top_lists import Profiles, Ranker, TopLists
 from ipss_bench.models.knn.values import FittedValues
 from ipss_bench.models.predictions import Pairs
@@ -126,7 +126,7 @@ class FittedKnn(Fitted):
             return self._filled(lists)
         for neighbours in self._new_user_neighbours.batches(histories, lists.depth):
             self._engine.rank(neighbours, [lists])
-        return TopN(lists.items(), lists.scores())
+        return lists.top_n()
 
     def reasons(self, histories: Histories, items: np.ndarray, count: int) -> np.ndarray:
         """Return the most similar of the neighbours behind each listed item's score.
@@ -249,7 +249,8 @@ class FittedKnn(Fitted):
             answer = self.predict(history.users, np.array([item], np.int32)).item()
         else:
             self._engine.rank(neighbours.part(target), [lists])
-            answer = lists.scores().item() if lists.items().item() >= 0 else np.nan
+            top = lists.top_n()
+            answer = top.scores.item() if top.items.item() >= 0 else np.nan
         rated = self._values.train if self._user_based else self._values.rows_of(history)
         return neighbour_shares(answer, neighbours, lists.ranker, rated, user, item)
 
@@ -326,9 +327,9 @@ class FittedKnn(Fitted):
             # For many users a fresh layout costs little, and no memory is held afterwards.
             self._engine.rank(_of_allowed(self._kept, lists), [lists])
         else:
-            tiler = Tiler(self.train.item_count, self.threads)
-            self._engine.rank(_of_allowed(self._kept, lists), [lists], tiler)
-        return TopN(lists.items(), lists.scores())
+            dense = DensePass(self.train.item_count, self.threads)
+            self._engine.rank(_of_allowed(self._kept, lists), [lists], dense)
+        return lists.top_n()
 
     @cached_property
     def _is_sparse(self) -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 
 from ipss_bench.jit.kernels import helper, kernel, prefetch
 from ipss_bench.models.keys import item_of, value_of, values_of
+from ipss_bench.models.knn.exact_sums import least_exact
 from ipss_bench.models.knn.neighbours import Neighbours
 from ipss_bench.models.knn.rules import Rule
 from ipss_bench.models.knn.tally import Tally, add_neighbour, offer_reached
@@ -27,7 +28,6 @@ _LINES_PREFETCHED = 8
 _ONE = np.uint64(1)  # numba makes a float of an unsigned integer plus a plain 1
 _ENTRY_COST = 3
 _RATING_COST = 10
-_SPARE_RANGE = 2.0 ** (53 - 24 - 1)  # what float64's precision leaves over float32's
 
 
 def is_sparse(list_lengths: np.ndarray, rating_counts: np.ndarray, is_global: bool) -> bool:
@@ -66,7 +66,7 @@ class InvertedLists:
         """Offer the targets to every list of `top`."""
         is_global = top.ranker.scoring.is_global
         for by_k in top.ranker.sums:
-            if is_global and len(by_k) > 1 and self._sums_are_exact(by_k[0].amounts, top):
+            if is_global and len(by_k) > 1 and self._sums_are_exact(by_k[0], top):
                 # The order of adding cannot matter, so each k's sum goes on from the one before.
                 ks = tuple(wanted.k for wanted in by_k)
                 self._rank(top, by_k[0], ks, threads, needs_ranks=False)
@@ -111,16 +111,15 @@ class InvertedLists:
         cost_per_rating = _ENTRY_COST * len(index.entries) / self._item_count + _RATING_COST
         threads.spread(rank, top.rating_counts * cost_per_rating)
 
-    def _sums_are_exact(self, amounts: np.ndarray, top: TopLists) -> bool:
+    def _sums_are_exact(self, wanted: Sum, top: TopLists) -> bool:
         """Return whether float64 holds every sum of these amounts times one list's similarities."""
-        if top.ordering.keep_negatives or (amounts % 1).any():
+        if top.ordering.keep_negatives:
             return False
         lists = self._neighbours.part(self._neighbours.lengths > 0)
         strongest = values_of(lists.keys[lists.start]).astype(float)
         weakest = values_of(lists.keys[lists.start + lists.lengths - 1])
-        similarity_range = (strongest / weakest).max(initial=1)
-        largest_total = max(np.abs(amounts).max(), 1) * top.rating_counts.max(initial=1)
-        return similarity_range * largest_total <= _SPARE_RANGE
+        terms = int(top.rating_counts.max(initial=1))
+        return bool((weakest >= least_exact.py_func(strongest, terms, wanted.greatest_steps)).all())
 
     def _inverted(self, depths: tuple[int, ...], needs_ranks: bool) -> _InvertedIndex:
         """Return the index of the lists as far as the last depth, with a band for each depth."""

@@ -18,6 +18,8 @@ from ipss_bench.models.keys import item_of, value_of
 from ipss_bench.models.knn.neighbours import Neighbours
 from ipss_bench.util.threads import Threads
 
+ALL_LANES = np.uint64(2**LANES - 1)  # a set of lanes is a word with a bit for each
+_NEIGHBOUR = np.dtype([("item", "u4"), ("similarity", "f4")], align=True)
 _SCATTER_COST = 2
 _ERASE_COST = 16  # erasing one neighbour takes as long as zeroing this many entries in a row
 _CACHED_ENTRIES = 1 << 16  # so few stay in a core's own cache from being laid out to being read
@@ -28,23 +30,26 @@ class Tiles(NamedTuple):
 
     targets: np.ndarray  # [tile, lane]
     lengths: np.ndarray  # [tile, lane]: how many neighbours the target has
+    longest: np.ndarray  # [tile]: the greatest of those lengths
     priority: np.ndarray  # [tile, item, lane]
     similarity: np.ndarray  # [tile, item, lane]
-    # [tile, lane, priority]. Priority 0 has the target itself, whose similarity is 0.
-    item_by_priority: np.ndarray
+    # [tile, lane, priority]: the item and its similarity. Priority 0 has the similarity 0.
+    # It has no priorities at all in tiles that are kept, where it would double the memory.
+    by_priority: np.ndarray
     own_lane: np.ndarray  # [tile, item]: the bit of the lane whose target this item is
     is_listed: np.ndarray  # [tile, item]: whether the item is any target's neighbour
 
     @classmethod
-    def blank(cls, count: int, item_count: int) -> "Tiles":
+    def blank(cls, count: int, item_count: int, is_kept: bool) -> "Tiles":
         """Return `count` tiles without targets."""
         priority_type = np.uint16 if item_count < 1 << 16 else np.uint32
         return cls(
             targets=np.zeros((count, LANES), np.uint32),
             lengths=np.zeros((count, LANES), priority_type),
+            longest=np.zeros(count, np.int64),
             priority=aligned_zeros((count, item_count, LANES), priority_type),
             similarity=aligned_zeros((count, item_count, LANES), np.float32),
-            item_by_priority=np.zeros((count, LANES, item_count + 1), priority_type),
+            by_priority=np.zeros((count, LANES, 0 if is_kept else item_count + 1), _NEIGHBOUR),
             own_lane=np.zeros((count, item_count), np.uint64),
             is_listed=np.zeros((count, item_count), bool),
         )
@@ -53,7 +58,7 @@ class Tiles(NamedTuple):
     def of(cls, neighbours: Neighbours, threads: Threads) -> "Tiles":
         """Return the tiles of these lists, which must be those of all the items."""
         item_count = len(neighbours.items)
-        tiles = cls.blank(_tile_count(item_count), item_count)
+        tiles = cls.blank(_tile_count(item_count), item_count, is_kept=True)
         tiles.fill(neighbours, threads)
         return tiles
 
@@ -62,9 +67,9 @@ class Tiles(NamedTuple):
         return Tiles._make(array[tiles] for array in self)
 
     def clear(self) -> None:
-        """Make the tiles blank again. `item_by_priority` may stay, as no priority leads to it."""
+        """Make the tiles blank again. `by_priority` may stay, as no priority leads to it."""
         for array in self:
-            if array is not self.item_by_priority:
+            if array is not self.by_priority:
                 array.fill(0)
 
     def fill(self, neighbours: Neighbours, threads: Threads, erase: bool = False) -> None:
@@ -89,7 +94,7 @@ class Tiler:
 
     @cached_property
     def _buffer(self) -> Tiles:
-        return Tiles.blank(self._tiles_at_once, self._item_count)
+        return Tiles.blank(self._tiles_at_once, self._item_count, is_kept=False)
 
     def tiled(self, neighbours: Neighbours) -> Iterator[Tiles]:
         """Yield the lists as batches of tiles. Each batch is valid until the next is asked for."""
@@ -120,12 +125,15 @@ def _scatter(neighbours: Neighbours, tiles: Tiles, erase: bool) -> None:
         length = neighbours.lengths[row]
         tiles.targets[tile, lane] = target
         tiles.lengths[tile, lane] = 0 if erase else length
+        tiles.longest[tile] = 0 if erase else max(tiles.longest[tile], length)
         tiles.own_lane[tile, target] = np.uint64(0) if erase else np.uint64(1) << lane
-        tiles.item_by_priority[tile, lane, 0] = target
         for rank in range(length):
             key = neighbours.keys[np.uint64(first + rank)]
             item = item_of(key)
             tiles.is_listed[tile, item] = not erase
-            tiles.item_by_priority[tile, lane, np.uint64(length - rank)] = item
             tiles.priority[tile, item, lane] = 0 if erase else length - rank
             tiles.similarity[tile, item, lane] = 0 if erase else value_of(key)
+            if tiles.by_priority.size and not erase:
+                neighbour = tiles.by_priority[tile, lane, np.uint64(length - rank)]
+                neighbour["item"] = item
+                neighbour["similarity"] = value_of(key)

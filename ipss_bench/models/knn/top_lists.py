@@ -10,25 +10,30 @@ runs out, and when it is read. That costs much less than keeping it in order.
 
 from collections.abc import Sequence
 from copy import copy
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ipss_bench.data.training import Training
 from ipss_bench.jit import simd as v
-from ipss_bench.jit.kernels import helper, kernel
+from ipss_bench.jit.kernels import helper, kernel, prefetch, prefetch_all
 from ipss_bench.jit.simd import STRIP_LANES
 from ipss_bench.models.histories import Candidates
 from ipss_bench.models.keys import ITEM_BITS, PADDING, falling, value_of, values_of
+from ipss_bench.models.knn.exact_sums import greatest_in_steps
 from ipss_bench.models.knn.rules import Rule
 from ipss_bench.models.knn.settings import Scoring
+from ipss_bench.models.ranking import TopN
 from ipss_bench.models.run_settings import K, Score, k_size
 from ipss_bench.similarity.ties import tie_order
 
 NO_READOUT = -1
 _ONE = np.uint64(1)  # numba makes a float of an unsigned integer plus a plain 1
-_LEAST_WEIGHT = float(np.finfo(np.float32).smallest_subnormal)
+LEAST_WEIGHT = float(np.finfo(np.float32).smallest_subnormal)
 _OLD_ENTRY = np.uint32(0xFFFFFFFF)
+_SOON = 4  # a list with no more free places than this is about to be sorted
+_HEAVY_COUNT = 40  # of a user's ratings
 _LEAST_ROOM = 12  # for candidates that wait to be sorted into a list
 
 
@@ -64,6 +69,7 @@ class Sum(NamedTuple):
 
     k: int
     amounts: np.ndarray  # one for each rating
+    greatest_steps: float  # of the amounts, for `exact_sums`
     factors: np.ndarray  # by item, what `trend` multiplies the plain score by; empty if it is off
     plain: int  # the readout whose score is the sum itself, or NO_READOUT
     prediction: int  # the readout whose score is the prediction made from it, or NO_READOUT
@@ -100,10 +106,12 @@ class Ranker:
 
         self.sums: list[list[Sum]] = []  # by amounts, and then by k
         for amounts, plain, prediction in self._amounts_needed(scores, rows):
+            greatest_steps = greatest_in_steps(amounts)
             by_k = [
                 Sum(
                     k=k_size(k),
                     amounts=amounts,
+                    greatest_steps=greatest_steps,
                     factors=self.factors,
                     plain=readout(plain, place),
                     prediction=readout(prediction, place),
@@ -212,27 +220,33 @@ class TopLists:
             ),
         )
 
-    @property
+    @cached_property
     def rating_counts(self) -> np.ndarray:
         """Return the number of ratings of each user of an item-based model."""
         start = self.profiles.start
         return start[1:].take(self.profiles.users) - start.take(self.profiles.users)
 
+    @cached_property
+    def heavy_rows_first(self) -> np.ndarray:
+        """Return the rows of the users with many ratings, most first, and then the rest in order.
+
+        Each heavy user then gives the dense kernel enough time to load what the next one needs.
+        """
+        counts = self.rating_counts.astype(np.int64)
+        return np.argsort(-np.maximum(counts, _HEAVY_COUNT), kind="stable").astype(np.uint32)
+
     def items(self) -> np.ndarray:
         """Return the items by user, readout and place, with -1 after the end of a short list."""
-        self._sort()
+        if (self._sorted_counts < self._counts).any():
+            _sort_all(self.best)
         items = self.ranker.by_ties.view(np.int32)[self._ties[..., : self.n]]
         items[self._keys[..., : self.n] == PADDING] = -1
         return items
 
-    def scores(self) -> np.ndarray:
-        """Return the scores by user, readout and place."""
-        self._sort()
-        return values_of(self._keys[..., : self.n])
-
-    def _sort(self) -> None:
-        if (self._sorted_counts < self._counts).any():
-            _sort_all(self.best)
+    def top_n(self) -> TopN:
+        """Return the items and their scores."""
+        items = self.items()  # which sorts the keys
+        return TopN(items, values_of(self._keys[..., : self.n]))
 
 
 @helper
@@ -248,6 +262,12 @@ def worst_score(best: Best, row: Any, readout: Any) -> Any:
 
 
 @helper
+def worst_weight(best: Best, row: Any, readout: Any) -> Any:
+    """Return the weight that a candidate needs to enter a full list with its worst score."""
+    return np.float32(value_of(_last_key(best, row, readout) << ITEM_BITS))
+
+
+@helper
 def may_enter(best: Best, row: Any, readout: Any, scores: Any, weights: Any) -> Any:
     """Return a bit for each lane, set if its candidate has weight and is no worse than the last."""
     key = _last_key(best, row, readout)
@@ -256,10 +276,22 @@ def may_enter(best: Best, row: Any, readout: Any, scores: Any, weights: Any) -> 
     next_higher_score = value_of(key - (_ONE << ITEM_BITS)) if is_full else -np.inf
     scores_more = v.at_least(scores, next_higher_score)
     scores_as_much = v.at_least(scores, last_score)
-    weighs_as_much = v.at_least(weights, value_of(key << ITEM_BITS))
-    has_weight = v.at_least(weights, _LEAST_WEIGHT)
+    weighs_as_much = v.at_least(weights, worst_weight(best, row, readout))
+    has_weight = v.at_least(weights, LEAST_WEIGHT)
     is_no_worse = (v.bits_of(scores_as_much) & v.bits_of(weighs_as_much)) | v.bits_of(scores_more)
     return is_no_worse & v.bits_of(has_weight)
+
+
+@helper
+def prefetch_end(best: Best, row: Any, readout: Any) -> None:
+    """Start loading where the list's next entry will go, or all of it if it will soon be sorted."""
+    at = np.uint64(row), np.uint64(readout)
+    count = best.counts[at]
+    prefetch(best.keys[at], count)
+    prefetch(best.ties[at], count)
+    if count + _SOON >= best.keys.shape[2]:
+        prefetch_all(best.keys[at])
+        prefetch_all(best.ties[at])
 
 
 @helper

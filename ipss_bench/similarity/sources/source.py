@@ -1,6 +1,7 @@
 """This module says what every source of similarities offers, and divides its work into blocks."""
 
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
 
@@ -74,8 +75,13 @@ class Source(ABC):
         return self.rows(items)
 
     def rows(self, items: np.ndarray | None = None) -> Iterator[Block]:
-        """Yield the rows of these items, by default all, and of no others."""
-        for group in self._groups(self._by_cost(items), _ROW_MULTIPLE):
+        """Yield the rows of these items, by default all, and of no others.
+
+        Long rows and short ones alternate. Lists by a sum favour popular items and lists by a
+        prediction rare ones, so both soon hold good items, and turn most later ones away.
+        """
+        groups = deque(self._groups(self._by_cost(items), _ROW_MULTIPLE))
+        for group in _from_both_ends(groups):
             block = self._blank(group)
             self._fill_in_threads(self._fill, block, self.costs[group])
             yield block
@@ -137,6 +143,14 @@ class Source(ABC):
             counts=np.empty((rows, width if self._has_counts else 0), np.uint32),
             lengths=np.empty(rows, np.int64),
         )
+
+
+def _from_both_ends(groups: deque[np.ndarray]) -> Iterator[np.ndarray]:
+    """Yield the first group, then the last, then the second, and so on."""
+    while groups:
+        yield groups.popleft()
+        if groups:
+            yield groups.pop()
 
 
 def block_rows(width: int, multiple: int = _ROW_MULTIPLE) -> int:
