@@ -11,6 +11,9 @@ from ipss_bench.experiments.cold_start_plan import cold_start_plan
 from ipss_bench.util.long_waits import Wait
 from ipss_bench.util.ranges import Range
 
+# A coordinate search tries a setting's values together, and a kNN's then often share one pass.
+_SHARED_PASS_SHARE = 0.5
+
 
 def run_wait(plan: Plan, fold: Fold, fold_count: int) -> Wait:
     """Return the wait for a comparison or a cold start, whose folds are all like this one."""
@@ -75,7 +78,10 @@ def _search_seconds(tuner: Tuner, fold: Fold) -> float:
     trial = tuner.trial(tuner.start())
     if not tuner.tune.ranks:
         trial = trial._replace(lists=None)
-    return candidates * task_seconds([trial], fold, most_users=tuner.tune.users)
+    seconds = candidates * task_seconds([trial], fold, most_users=tuner.tune.users)
+    if trial.model.kind == "measure" and tuner.tune.method == "coordinate":
+        return _SHARED_PASS_SHARE * seconds
+    return seconds
 
 
 def _fewer_folds(plan: Plan) -> str:
