@@ -104,9 +104,9 @@ def _by_tiles(
 
     def work_on(tiles: slice) -> None:
         with serial_blas():
-            for first in firsts[tiles]:
+            for first in firsts[tiles].tolist():
                 results[first] = work(slice(first, first + tile))
 
     rows_each = min(tile, len(multiplications))
     threads.spread(work_on, multiplications[firsts] * rows_each // _MULTIPLICATIONS_PER_NANOSECOND)
-    return [results[first] for first in firsts]
+    return [results[first] for first in firsts.tolist()]
