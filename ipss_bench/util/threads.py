@@ -64,7 +64,7 @@ class Threads:
             self._callers.remove(get_ident())
 
     def spread(self, work: Callable[[slice], object], costs: np.ndarray) -> None:
-        """Call `work` on slices of the rows that cost about the same, and wait for them all.
+        """Call `work` on slices of the rows, which the threads share out by cost, and wait.
 
         `costs` has a number for each row, in steps of about a nanosecond.
         """
@@ -76,7 +76,10 @@ class Threads:
         if count <= 1 or cores_are_full or is_forked:
             self._do(work, slice(0, len(costs)))
             return
-        cuts = np.searchsorted(np.cumsum(costs), np.arange(1, count) * (total / count))
+        shares_left = 1 - np.arange(1, count) / count
+        if count == self.jobs * _PARTS_PER_THREAD:
+            shares_left **= 2  # the last parts are then small, so no thread waits long for another
+        cuts = np.searchsorted(np.cumsum(costs), total * (1 - shares_left))
         edges = sorted({0, *cuts.tolist(), len(costs)})
         parts = [slice(start, stop) for start, stop in pairwise(edges)]
         futures = [self._pool.submit(self._do, work, part) for part in parts]

@@ -20,7 +20,7 @@ _PAIR_SECONDS = 1e-8  # to finish, sort and rank one pair
 _WINDOWED_SECONDS = 4e-8  # the same as a co-rating, in plain Python within a window
 _CUT_NEIGHBOUR_SECONDS = 2e-9  # to add one of an item's k neighbours to a user's scores
 _ANY_NEIGHBOUR_SECONDS = 6e-9  # the same, where the user's k nearest must be found first
-_DENSE_ITEM_SECONDS = 5e-10  # or to pass over one item, in the dense kernel
+_DENSE_ITEM_SECONDS = 3.5e-10  # or to pass over one item, in the dense kernel
 _LONG_SECONDS = 60
 # Bytes for one similarity, by where it is held.
 _BYTES_IN_BLOCK = 26

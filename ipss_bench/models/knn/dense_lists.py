@@ -6,7 +6,6 @@ most of that work in a large catalogue.
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import chain
 from threading import get_ident
 from typing import Any, NamedTuple
 
@@ -17,7 +16,7 @@ from ipss_bench.jit.kernels import aligned_zeros, helper, kernel, lowest_bit, pr
 from ipss_bench.jit.simd import LANES, STRIP_LANES, STRIPS
 from ipss_bench.models.knn.neighbours import Neighbours
 from ipss_bench.models.knn.rules import Rule
-from ipss_bench.models.knn.screen import Screen, is_worth_screening
+from ipss_bench.models.knn.screen import Screen, is_worth_screening, targets_to_screen
 from ipss_bench.models.knn.tile_sums import (
     TileSums,
     first_strip,
@@ -26,7 +25,7 @@ from ipss_bench.models.knn.tile_sums import (
     start_tile,
     sum_nearest,
 )
-from ipss_bench.models.knn.tiles import Tiler, Tiles
+from ipss_bench.models.knn.tiles import ALL_LANES, Tiler, Tiles
 from ipss_bench.models.knn.top_lists import (
     NO_READOUT,
     Best,
@@ -35,7 +34,7 @@ from ipss_bench.models.knn.top_lists import (
     TopLists,
     may_enter,
     offer,
-    prefetch_end,
+    prefetch_if_nearly_full,
 )
 from ipss_bench.util.threads import Threads
 
@@ -43,7 +42,6 @@ _SAMPLED_RATINGS = 64
 _THIN_SHARE = 0.6  # a tile is thin if a smaller share of the ratings are of items on its lists
 _RATING_COST = 10
 _USER_COST = 200
-_UNSCREENED = np.zeros(0, np.uint64)
 
 
 class _TileScratch(NamedTuple):
@@ -89,56 +87,51 @@ class DensePass:
         """Offer the targets whose neighbours these are to all the lists."""
         for tiles in self._tiler.tiled(neighbours):
             for top in lists:
-                if len(tiles.targets) == 1 and is_worth_screening(top):
-                    self._rank_screened(tiles, top)
-                else:
-                    rank_densely(tiles, top, self._threads)
+                rank_densely(tiles, top, self._threads, self._screens_for(tiles, top))
 
-    def _rank_screened(self, tiles: Tiles, top: TopLists) -> None:
-        """Offer those of one tile's targets that pass the screen."""
+    def _screens_for(self, tiles: Tiles, top: TopLists) -> list[Screen]:
+        """Return a screen for each set of amounts, or none if screening would not help."""
+        if len(tiles.targets) > 1 or not is_worth_screening(top):
+            return []
         if top not in self._screens:
             self._screens[top] = [Screen(top, by_k) for by_k in top.ranker.sums]
-        for by_k, screen in zip(top.ranker.sums, self._screens[top], strict=True):
-            for k_index, wanted in enumerate(by_k):
-                lanes = screen.open_lanes(tiles, k_index, self._threads)
-                rows = top.heavy_rows_first.compress((lanes != 0).take(top.heavy_rows_first))
-                _rank_rows(tiles, top, [wanted], rows, lanes, self._threads)
+        return self._screens[top]
 
 
-def rank_densely(tiles: Tiles, top: TopLists, threads: Threads) -> None:
-    """Offer the targets of these tiles to every list of `top`."""
-    sums = list(chain.from_iterable(top.ranker.sums))
-    _rank_rows(tiles, top, sums, top.heavy_rows_first, _UNSCREENED, threads)
-
-
-def _rank_rows(
-    tiles: Tiles,
-    top: TopLists,
-    sums: Sequence[Sum],
-    rows: np.ndarray,
-    lanes_by_row: np.ndarray,
-    threads: Threads,
+def rank_densely(
+    tiles: Tiles, top: TopLists, threads: Threads, screens: Sequence[Screen] = ()
 ) -> None:
-    """Offer the targets to the lists of these sums and rows."""
+    """Offer the targets of these tiles to every list of `top`, less any that screens rule out."""
+    ranker = top.ranker
+    targets = targets_to_screen(tiles, ranker) if screens else None
 
-    def rank(part: slice) -> None:
+    def rank(turns: slice) -> None:
         scratch = _scratch_of(get_ident(), tiles.priority.shape[1], tiles.priority.dtype)
         best = top.best
-        for wanted in sums:
-            _rank(
-                rows=rows[part],
-                lanes_by_row=lanes_by_row,
-                tiles=tiles,
-                profiles=top.profiles,
-                wanted=wanted,
-                rule=top.ranker.rule,
-                is_global=top.ranker.scoring.is_global,
-                best=best,
-                scratch=scratch,
-            )
+        rows = top.rows_by_activity[turns]
+        for at, by_k in enumerate(ranker.sums):
+            for k_index, wanted in enumerate(by_k):
+                lanes = np.full(len(rows), ALL_LANES)
+                if targets is not None:
+                    screens[at].close_lanes(targets, k_index, turns, best, lanes)
+                is_open = lanes != 0
+                _rank(
+                    rows=rows.compress(is_open),
+                    lanes_by_row=lanes.compress(is_open),
+                    tiles=tiles,
+                    profiles=top.profiles,
+                    wanted=wanted,
+                    rule=ranker.rule,
+                    is_global=ranker.scoring.is_global,
+                    best=best,
+                    scratch=scratch,
+                )
 
-    cost_per_tile = top.rating_counts.take(rows) * float(_RATING_COST) + _USER_COST
-    threads.spread(rank, cost_per_tile * (len(tiles.targets) * len(sums)))
+    passes = len(tiles.targets) * ranker.readout_count
+    costs = top.rating_counts.take(top.rows_by_activity) * np.int64(_RATING_COST * passes)
+    if targets is None:  # a screen turns most light users away at little cost
+        costs += _USER_COST * passes
+    threads.spread(rank, costs)
 
 
 @kernel
@@ -155,7 +148,7 @@ def _rank(
 ) -> None:
     """Score each tile's targets for the users in these rows, and offer them to their lists.
 
-    Unless `lanes_by_row` is empty, it has the only lanes that are worth scoring.
+    `lanes_by_row` has, for each of those, the only lanes that are worth scoring.
     """
     item_count = tiles.priority.shape[1]
     k = min(wanted.k, item_count - 1)
@@ -174,10 +167,8 @@ def _rank(
         for at in range(len(rows)):
             row = _row_at(rows, at)
             user = profiles.users[row]
-            _prefetch_coming_users(rows, at, lanes_by_row, profiles, wanted, rule, best)
-            lanes = open_lanes
-            if len(lanes_by_row):
-                lanes &= lanes_by_row[row]
+            _prefetch_coming_users(rows, at, profiles, wanted, rule, best)
+            lanes = open_lanes & lanes_by_row[np.uint64(at)]
             if profiles.restricted:
                 lanes &= _masked_lanes(tiles, tile, profiles, user)
             if not lanes:
@@ -215,7 +206,6 @@ def _ratings_of(profiles: Profiles, row: Any) -> slice:
 def _prefetch_coming_users(
     rows: np.ndarray,
     at: int,
-    lanes_by_row: np.ndarray,
     profiles: Profiles,
     wanted: Sum,
     rule: Rule,
@@ -232,8 +222,6 @@ def _prefetch_coming_users(
     row = _row_at(rows, at + 6)
     prefetch(best.last_keys, row * best.last_keys.shape[1])
     prefetch(best.counts, row * best.counts.shape[1])
-    if len(lanes_by_row):
-        prefetch(lanes_by_row, row)
     prefetch_all(profiles.item[_ratings_of(profiles, row)])
 
     row = _row_at(rows, at + 2)
@@ -242,7 +230,7 @@ def _prefetch_coming_users(
     prefetch(profiles.mask_item, profiles.mask_start[user])
     for readout in wanted.plain, wanted.prediction:
         if readout != NO_READOUT:
-            prefetch_end(best, row, readout)
+            prefetch_if_nearly_full(best, row, readout)
 
 
 @helper

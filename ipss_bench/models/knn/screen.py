@@ -20,17 +20,17 @@ from ipss_bench.data.training import spans
 from ipss_bench.jit import simd as v
 from ipss_bench.jit.kernels import helper, kernel, prefetch
 from ipss_bench.jit.simd import HALF_LANES, LANES
-from ipss_bench.models.knn.tiles import ALL_LANES, Tiles
+from ipss_bench.models.knn.tiles import Tiles
 from ipss_bench.models.knn.top_lists import (
     LEAST_WEIGHT,
     NO_READOUT,
     Best,
+    Ranker,
     Sum,
     TopLists,
     worst_score,
     worst_weight,
 )
-from ipss_bench.util.threads import Threads
 
 # In a smaller catalogue, for each place on a list, too many targets enter for a screen to pay.
 _LEAST_ITEMS_PER_PLACE = 128
@@ -44,19 +44,15 @@ _FLOAT64_ERROR = 1e-12  # exceeds that of the exact sums
 # may be smaller, so _UNDERFLOW is added for what its products can lose.
 _MODERATE = 1e10
 _UNDERFLOW = 1e-27
-# Users with equally many items follow each other, which lets the processor predict its loops. They
-# are sorted only within runs of this many, so that their lists stay close together in memory.
-_USERS_SORTED_TOGETHER = 2048
 _ITEMS_AHEAD = 96  # how early an item's similarities start to be loaded
 _USERS_AHEAD = np.uint64(8)
-_ITEM_COST = 4
-_USER_COST = 20
 _ONE = np.uint64(1)  # numba makes a float of an unsigned integer plus a plain 1
 
 
 class _Users(NamedTuple):
     """The users who are screened. User n has `start[n]:start[n + 1]` of `item` and `deficit`."""
 
+    turns: np.ndarray  # where each stands in `TopLists.rows_by_activity`
     rows: np.ndarray  # among the lists
     bases: np.ndarray  # the rule's base for the user
     tops: np.ndarray
@@ -67,7 +63,7 @@ class _Users(NamedTuple):
     deficit: np.ndarray
 
 
-class _Targets(NamedTuple):
+class Targets(NamedTuple):
     """The targets of one tile."""
 
     similarity: np.ndarray  # [item, lane]
@@ -91,55 +87,51 @@ class Screen:
     """A screen for the lists of one set of amounts, whose sums at rising k are `by_k`."""
 
     def __init__(self, top: TopLists, by_k: Sequence[Sum]) -> None:
-        self._top = top
         self._by_k = by_k
         self._users = _users_to_screen(top, by_k)
-        self._costs = _ITEM_COST * np.diff(self._users.start) + _USER_COST
 
-    def open_lanes(self, tiles: Tiles, k_index: int, threads: Threads) -> np.ndarray:
-        """Return by row the lanes of the one tile whose targets may enter a list, at one k."""
-        lanes = np.full(len(self._top.profiles.users), ALL_LANES)
-        targets = self._targets(tiles)
-        if targets is None:
-            return lanes
+    def close_lanes(
+        self, targets: Targets, k_index: int, turns: slice, best: Best, lanes: np.ndarray
+    ) -> None:
+        """Take the targets that cannot enter a list at one k out of each row's `lanes`.
 
-        def screen(part: slice) -> None:
-            _screen(
-                first_user=part.start,
-                last_user=part.stop,
-                users=self._users,
-                k_index=k_index,
-                targets=targets,
-                wanted=self._by_k[k_index],
-                best=self._top.best,
-                lanes=lanes,
-            )
-
-        threads.spread(screen, self._costs)
-        return lanes
-
-    def _targets(self, tiles: Tiles) -> _Targets | None:
-        """Return the one tile's targets, or None if their numbers are too extreme for float32."""
-        [items] = tiles.targets
-        rule = self._top.ranker.rule
-        factor_by_item = self._top.ranker.factors
-        factors = factor_by_item[items] if len(factor_by_item) else np.ones(LANES)
-        bases = rule.item_base[items]
-        scales = rule.item_scale[items]
-        strongest = tiles.by_priority[0, np.arange(LANES), tiles.lengths[0]]["similarity"]
-        multipliers = np.concatenate([factors, scales, [strongest.max(), rule.damping]])
-        multipliers = multipliers[multipliers != 0]
-        if not ((multipliers > 1 / _MODERATE) & (multipliers < _MODERATE)).all():
-            return None
-        return _Targets(
-            similarity=tiles.similarity[0],
-            factors=factors.astype(np.float32),
-            bases=(bases + np.abs(bases) * _ROUNDING * _ROUNDINGS_AFTER_SUMS).astype(np.float32),
-            scales=scales.astype(np.float32),
-            greatest_base=bases.max(),
-            greatest_scale=scales.max(),
-            damping=float(rule.damping),
+        The rows are a slice, `turns`, of `TopLists.rows_by_activity`.
+        """
+        first_user, last_user = self._users.turns.searchsorted([turns.start, turns.stop])
+        _screen(
+            first_user=first_user,
+            last_user=last_user,
+            first_turn=turns.start,
+            users=self._users,
+            k_index=k_index,
+            targets=targets,
+            wanted=self._by_k[k_index],
+            best=best,
+            lanes=lanes,
         )
+
+
+def targets_to_screen(tiles: Tiles, ranker: Ranker) -> Targets | None:
+    """Return the one tile's targets, or None if their numbers are too extreme for float32."""
+    [items] = tiles.targets
+    rule = ranker.rule
+    factors = ranker.factors[items] if len(ranker.factors) else np.ones(LANES)
+    bases = rule.item_base[items]
+    scales = rule.item_scale[items]
+    strongest = tiles.by_priority[0, np.arange(LANES), tiles.lengths[0]]["similarity"]
+    multipliers = np.concatenate([factors, scales, [strongest.max(), rule.damping]])
+    multipliers = multipliers[multipliers != 0]
+    if not ((multipliers > 1 / _MODERATE) & (multipliers < _MODERATE)).all():
+        return None
+    return Targets(
+        similarity=tiles.similarity[0],
+        factors=factors.astype(np.float32),
+        bases=(bases + np.abs(bases) * _ROUNDING * _ROUNDINGS_AFTER_SUMS).astype(np.float32),
+        scales=scales.astype(np.float32),
+        greatest_base=bases.max(),
+        greatest_scale=scales.max(),
+        damping=float(rule.damping),
+    )
 
 
 def _users_to_screen(top: TopLists, by_k: Sequence[Sum]) -> _Users:
@@ -148,8 +140,9 @@ def _users_to_screen(top: TopLists, by_k: Sequence[Sum]) -> _Users:
     amounts = by_k[0].amounts
     counts = top.rating_counts.astype(np.int64)
     firsts = profiles.start[profiles.users].astype(np.int64)
-    rows = np.flatnonzero(counts <= min(_MOST_PER_NEAREST * by_k[-1].k, _MOST_ITEMS))
-    rows = rows[np.lexsort((counts[rows], rows // _USERS_SORTED_TOGETHER))]
+    most = min(_MOST_PER_NEAREST * by_k[-1].k, _MOST_ITEMS)
+    turns = np.flatnonzero(counts[top.rows_by_activity] <= most)
+    rows = top.rows_by_activity[turns]
 
     tops = np.empty(len(rows))
     bottoms = np.empty(len(rows))
@@ -164,7 +157,8 @@ def _users_to_screen(top: TopLists, by_k: Sequence[Sum]) -> _Users:
     places = spans(firsts[rows], counts[rows])
     deficits = tops[is_screened].repeat(counts[rows]) - amounts[places]
     return _Users(
-        rows=rows.astype(np.uint32),
+        turns=turns[is_screened],
+        rows=rows,
         bases=top.ranker.rule.user_base[profiles.users[rows]],
         tops=tops[is_screened],
         has_negative=bottoms[is_screened] < 0,
@@ -214,20 +208,20 @@ def _describe(
 def _screen(
     first_user: int,
     last_user: int,
+    first_turn: int,
     users: _Users,
     k_index: int,
-    targets: _Targets,
+    targets: Targets,
     wanted: Sum,
     best: Best,
     lanes: np.ndarray,
 ) -> None:
-    """Write into `lanes`, by row, those in which a bound reaches a list of `wanted`."""
+    """Write into `lanes` those in which a bound reaches a list of `wanted`."""
     final_user: Any = np.uint64(last_user - 1)
     for user in range(np.uint64(first_user), np.uint64(last_user)):
         row = users.rows[user]
         coming = users.rows[min(user + _USERS_AHEAD, final_user)]
         prefetch(best.last_keys, coming * best.last_keys.shape[1])
-        prefetch(lanes, coming)
 
         count = np.int64(users.start[user + _ONE] - users.start[user])
         slack = (count + _ROUNDINGS_AFTER_SUMS) * _ROUNDING
@@ -255,7 +249,7 @@ def _screen(
             in_half &= v.bits_of(v.at_least(weights, least_weight))
             in_half |= v.bits_of(v.at_least(plain, worst_plain))
             passing |= in_half << np.uint64(half * HALF_LANES)
-        lanes[row] = passing
+        lanes[np.uint64(users.turns[user] - first_turn)] = passing
 
 
 @helper
@@ -282,7 +276,7 @@ def _worst_score(best: Best, row: Any, readout: int) -> Any:
 
 
 @helper
-def _least_weight(users: _Users, user: Any, targets: _Targets, best: Best, readout: int) -> float:
+def _least_weight(users: _Users, user: Any, targets: Targets, best: Best, readout: int) -> float:
     """Return a weight that a target needs to enter the list of predictions.
 
     That list often fills with the greatest prediction possible, and then only a weight can win.

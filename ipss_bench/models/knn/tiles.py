@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ipss_bench.jit.kernels import aligned_zeros, kernel
+from ipss_bench.jit.kernels import aligned_zeros, kernel, prefetch
 from ipss_bench.jit.simd import LANES
 from ipss_bench.models.keys import item_of, value_of
 from ipss_bench.models.knn.neighbours import Neighbours
@@ -20,6 +20,7 @@ from ipss_bench.util.threads import Threads
 
 ALL_LANES = np.uint64(2**LANES - 1)  # a set of lanes is a word with a bit for each
 _NEIGHBOUR = np.dtype([("item", "u4"), ("similarity", "f4")], align=True)
+_RANKS_AHEAD = 32  # how early a neighbour's place in the tile starts to be loaded
 _SCATTER_COST = 2
 _ERASE_COST = 16  # erasing one neighbour takes as long as zeroing this many entries in a row
 _CACHED_ENTRIES = 1 << 16  # so few stay in a core's own cache from being laid out to being read
@@ -117,6 +118,7 @@ def _tile_count(targets: int) -> int:
 @kernel
 def _scatter(neighbours: Neighbours, tiles: Tiles, erase: bool) -> None:
     """Write each list into its lane, or with `erase`, write zeros in the same places."""
+    item_count = np.uint64(tiles.priority.shape[1])
     for row in range(len(neighbours.items)):
         tile = np.uint64(row // LANES)
         lane = np.uint64(row % LANES)
@@ -128,6 +130,11 @@ def _scatter(neighbours: Neighbours, tiles: Tiles, erase: bool) -> None:
         tiles.longest[tile] = 0 if erase else max(tiles.longest[tile], length)
         tiles.own_lane[tile, target] = np.uint64(0) if erase else np.uint64(1) << lane
         for rank in range(length):
+            later_rank = min(rank + _RANKS_AHEAD, length - 1)
+            coming = item_of(neighbours.keys[np.uint64(first + later_rank)])
+            place = np.int64((tile * item_count + coming) * np.uint64(LANES) + lane)
+            prefetch(tiles.priority, place)
+            prefetch(tiles.similarity, place)
             key = neighbours.keys[np.uint64(first + rank)]
             item = item_of(key)
             tiles.is_listed[tile, item] = not erase

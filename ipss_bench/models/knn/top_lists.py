@@ -17,7 +17,7 @@ import numpy as np
 
 from ipss_bench.data.training import Training
 from ipss_bench.jit import simd as v
-from ipss_bench.jit.kernels import helper, kernel, prefetch, prefetch_all
+from ipss_bench.jit.kernels import helper, kernel, prefetch_all
 from ipss_bench.jit.simd import STRIP_LANES
 from ipss_bench.models.histories import Candidates
 from ipss_bench.models.keys import ITEM_BITS, PADDING, falling, value_of, values_of
@@ -33,6 +33,7 @@ _ONE = np.uint64(1)  # numba makes a float of an unsigned integer plus a plain 1
 LEAST_WEIGHT = float(np.finfo(np.float32).smallest_subnormal)
 _OLD_ENTRY = np.uint32(0xFFFFFFFF)
 _SOON = 4  # a list with no more free places than this is about to be sorted
+_ROWS_SORTED_TOGETHER = 2048
 _HEAVY_COUNT = 40  # of a user's ratings
 _LEAST_ROOM = 12  # for candidates that wait to be sorted into a list
 
@@ -227,13 +228,17 @@ class TopLists:
         return start[1:].take(self.profiles.users) - start.take(self.profiles.users)
 
     @cached_property
-    def heavy_rows_first(self) -> np.ndarray:
-        """Return the rows of the users with many ratings, most first, and then the rest in order.
+    def rows_by_activity(self) -> np.ndarray:
+        """Return the rows in the order that suits the dense kernel, by their numbers of ratings.
 
-        Each heavy user then gives the dense kernel enough time to load what the next one needs.
+        Heavy users come first, heaviest first, so each leaves time to load what the next needs.
+        Among the others, equal numbers follow each other, which lets the processor predict its
+        loops. They are sorted only within runs, so that their lists stay close together in memory.
         """
         counts = self.rating_counts.astype(np.int64)
-        return np.argsort(-np.maximum(counts, _HEAVY_COUNT), kind="stable").astype(np.uint32)
+        runs = 1 + np.arange(len(counts)) // _ROWS_SORTED_TOGETHER
+        runs[counts > _HEAVY_COUNT] = 0
+        return np.lexsort((-counts, runs)).astype(np.uint32)
 
     def items(self) -> np.ndarray:
         """Return the items by user, readout and place, with -1 after the end of a short list."""
@@ -283,13 +288,10 @@ def may_enter(best: Best, row: Any, readout: Any, scores: Any, weights: Any) -> 
 
 
 @helper
-def prefetch_end(best: Best, row: Any, readout: Any) -> None:
-    """Start loading where the list's next entry will go, or all of it if it will soon be sorted."""
+def prefetch_if_nearly_full(best: Best, row: Any, readout: Any) -> None:
+    """Start loading a list that will soon be sorted."""
     at = np.uint64(row), np.uint64(readout)
-    count = best.counts[at]
-    prefetch(best.keys[at], count)
-    prefetch(best.ties[at], count)
-    if count + _SOON >= best.keys.shape[2]:
+    if best.counts[at] + _SOON >= best.keys.shape[2]:
         prefetch_all(best.keys[at])
         prefetch_all(best.ties[at])
 
