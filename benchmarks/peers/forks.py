@@ -4,6 +4,8 @@ import multiprocessing
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 Answer = TypeVar("Answer")
 _CHUNKS_PER_JOB = 8
 # The work and the requests. A fork inherits them, so they need not be pickled.
@@ -17,7 +19,8 @@ def forked_map(work: Callable[[Any], Answer], requests: Sequence[Any], jobs: int
         return [work(request) for request in requests]
     _inherited = work, requests
     chunk_size = 1 + len(requests) // (jobs * _CHUNKS_PER_JOB)
-    with multiprocessing.get_context("fork").Pool(jobs) as pool:
+    # The forks fill the cores already, and BLAS's idle threads would spin and halve their speed.
+    with threadpool_limits(1, "blas"), multiprocessing.get_context("fork").Pool(jobs) as pool:
         return pool.map(_answer, range(len(requests)), chunk_size)
 
 
