@@ -40,6 +40,8 @@ from ipss_bench.util.threads import Threads
 
 _SAMPLED_RATINGS = 64
 _THIN_SHARE = 0.6  # a tile is thin if a smaller share of the ratings are of items on its lists
+_LARGE_TILE_ITEMS = 4096  # a tile with fewer stays close to the processor
+_MOST_PREFETCHED = 64  # items; for a user with more, the sort itself loads the priorities
 _RATING_COST = 10
 _USER_COST = 200
 
@@ -183,7 +185,10 @@ def _rank(
                 rated = scratch.listed_items[:count]
                 amounts = scratch.listed_amounts[:count]
             later_rated = profiles.item[_ratings_of(profiles, _row_at(rows, at + 2))]
-            prefetch_rows(tiles, tile, later_rated, k)
+            if len(rows) == 1:  # one user goes through every tile, and none is in the cache
+                prefetch_rows(tiles, tile + 1, rated, k)
+            elif item_count >= _LARGE_TILE_ITEMS and len(later_rated) <= _MOST_PREFETCHED:
+                prefetch_rows(tiles, tile, later_rated, k)
             next_rated = profiles.item[_ratings_of(profiles, _row_at(rows, at + 1))]
             sum_nearest(tiles, tile, rated, amounts, k, is_global, lanes, next_rated, scratch.sums)
             _offer_lanes(tiles, tile, lanes, row, profiles, wanted, rule, best, scratch)

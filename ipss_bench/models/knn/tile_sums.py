@@ -18,8 +18,6 @@ from ipss_bench.models.knn.tiles import Tiles
 # With more rated items than this for each of the k nearest, it is quicker to look those up.
 _MANY_PER_NEAREST = 5
 _SIMILARITIES_PER_CACHE_LINE = 16
-_LARGE_TILE_ITEMS = 4096  # a tile with fewer stays close to the processor
-_MOST_PREFETCHED = 64  # items; the processor would drop the requests for more
 
 
 class TileSums(NamedTuple):
@@ -75,10 +73,8 @@ def start_tile(tiles: Tiles, tile: int, k: int, greatest_steps: float, sums: Til
 
 @helper
 def prefetch_rows(tiles: Tiles, tile: int, rated: np.ndarray, k: int) -> None:
-    """Start loading what `sum_nearest` will read of a large tile, for a user with few items."""
+    """Start loading what `sum_nearest` will read of a tile for these items."""
     item_count = tiles.priority.shape[1]
-    if item_count < _LARGE_TILE_ITEMS or len(rated) > _MOST_PREFETCHED:
-        return
     for item in rated:
         first = (tile * item_count + item) * LANES
         for lane in range(0, LANES, _SIMILARITIES_PER_CACHE_LINE):
