@@ -19,11 +19,14 @@ class CodedIds(NamedTuple):
 
     texts: pa.Array
     codes: np.ndarray
+    were_integers: bool = False  # if so, the texts need neither tidying nor checking
 
     @classmethod
     def of(cls, cells: pa.Array, is_csv: bool) -> "CodedIds":
         """Return the ids in a column's cells."""
         texts, codes = distinct_texts(cells)
+        if pa.types.is_integer(cells.type):
+            return cls(texts=texts, codes=codes, were_integers=True)
         return cls(texts=ids.tidy(texts, is_csv), codes=codes)
 
     def first_row(self, code: int) -> int:
@@ -50,7 +53,7 @@ class IdColumn:
         blank = pc.index(coded.texts, "").as_py()
         if blank >= 0:
             raise empty_id(place(coded.first_row(blank)), self.role)
-        rounded = ids.first_rounded(coded.texts)
+        rounded = None if coded.were_integers else ids.first_rounded(coded.texts)
         if rounded is not None:
             raise InputError(
                 f"{place(coded.first_row(rounded))}: the {self.role} "
@@ -73,7 +76,7 @@ class IdColumn:
         rows = np.empty(sum(len(part.codes) for part in parts), np.int32)
         first_row = 0
         first_text = 0
-        for texts, codes in parts:
+        for texts, codes, _ in parts:
             rows[first_row : first_row + len(codes)] = positions[first_text:].take(codes)
             first_row += len(codes)
             first_text += len(texts)

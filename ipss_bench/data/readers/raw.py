@@ -221,6 +221,8 @@ class RawRatings:
 
     def _look_for_totals(self, batch: RoleBatch, users: CodedIds, items: CodedIds) -> None:
         """Stop at a row with a word such as `Total` for both ids, and remember any for one."""
+        if users.were_integers and items.were_integers:
+            return
         is_user_word = outliers.is_summary_word(users.texts)
         is_item_word = outliers.is_summary_word(items.texts)
         if not is_user_word.any() and not is_item_word.any():
