@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ipss_bench.similarity.measure import Measure
     from ipss_bench.util.ranges import Range
 
-__version__ = "0.3.0"
+__version__ = "0.3.1"
 __all__ = [
     "BenchError",
     "InputError",
