@@ -5,7 +5,7 @@ Plain threads leave room for progress bars and Ctrl-C, which numba's own do not.
 
 import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from itertools import pairwise
 from threading import get_ident
@@ -23,6 +23,7 @@ Value = TypeVar("Value")
 # than to do.
 _LEAST_PART_COST = 250_000
 _PARTS_PER_THREAD = 4
+_SHORT_COST = 200_000_000  # shorter work needs no progress, and cannot keep Ctrl-C waiting
 
 
 def ahead(values: Iterator[Value]) -> Iterator[Value]:
@@ -82,6 +83,9 @@ class Threads:
         cuts = np.searchsorted(np.cumsum(costs), total * (1 - shares_left))
         edges = sorted({0, *cuts.tolist(), len(costs)})
         parts = [slice(start, stop) for start, stop in pairwise(edges)]
+        if total < _SHORT_COST:
+            self._do_with_helpers(work, parts)
+            return
         futures = [self._pool.submit(self._do, work, part) for part in parts]
         with Step("computing", len(parts)) as step:
             for _ in completed(futures):
@@ -90,6 +94,27 @@ class Threads:
     def stop(self) -> None:
         """Drop the parts that have not begun, so that each `spread` raises CancelledError."""
         self._stopped = True
+
+    def _do_with_helpers(self, work: Callable[[slice], object], parts: list[slice]) -> None:
+        """Do parts in the calling thread, while one thread fewer than `jobs` takes the others.
+
+        If the caller only waited, the system would often start two of the threads on one core, and
+        short work would end before it moved one.
+        """
+        remaining = iter(parts)
+
+        def take_parts() -> None:
+            for part in remaining:
+                self._do(work, part)
+
+        helpers = [self._pool.submit(take_parts) for _ in range(min(self.jobs, len(parts)) - 1)]
+        try:
+            take_parts()
+        finally:
+            started = [helper for helper in helpers if not helper.cancel()]
+            wait(started)
+        for helper in started:
+            helper.result()
 
     def _do(self, work: Callable[[slice], object], part: slice) -> None:
         if self._stopped:
