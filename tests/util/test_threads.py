@@ -17,7 +17,7 @@ def test_every_row_is_done_once(cost, jobs):
     Threads(jobs).spread(parts.append, np.full(1000, cost))
     rows = [row for part in parts for row in range(part.start, part.stop)]
     assert sorted(rows) == list(range(1000))
-    assert (len(parts) > 1) == (jobs > 1)
+    assert len(parts) > 1
 
 
 @pytest.mark.parametrize("fails_in_caller", [True, False])
