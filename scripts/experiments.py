@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ipss_bench import BenchError, Results, run
 from ipss_bench.experiments.audit.run_audit import run_audit
+from ipss_bench.results.folder_differences import TOLERANCE
 
 ROOT = Path(__file__).parents[1]
 RECORD = Path("results", "recorded")
@@ -16,6 +17,8 @@ FIGURES = {
     "movielens": {"figure1": "accuracy", "figure3": "ranking"},
     "jester": {"figure2": "accuracy", "figure4": "ranking"},
 }
+_FEW_HITS_TOLERANCE = 5e-5
+_P_VALUE_TOLERANCE = 0.03  # a large p-value moves much more than the metric does
 
 
 class Experiment(NamedTuple):
@@ -24,6 +27,15 @@ class Experiment(NamedTuple):
     stem: str  # the config's path inside configs/, without its suffix
     overrides: Mapping[str, Any] | None = None
     is_audit: bool = False
+    # The label of a model that is fitted in float32 by BLAS. That rounds differently on another
+    # processor, which can change a few users' hits.
+    varies_by_processor: str | None = None
+
+    def tolerance(self, row: str, column: str) -> float:
+        """Return how far a recorded number may move. A verdict may never change."""
+        if self.varies_by_processor is None or self.varies_by_processor not in row:
+            return TOLERANCE
+        return _P_VALUE_TOLERANCE if column in ("p_value", "p_holm") else _FEW_HITS_TOLERANCE
 
     @property
     def config(self) -> Path:
@@ -55,7 +67,7 @@ EXPERIMENTS = {
     "jester-audit": Experiment("jester", is_audit=True),
     "citeulike": Experiment(_CITEULIKE),
     "citeulike-audit": Experiment(_CITEULIKE, is_audit=True),
-    "gowalla": Experiment("papers/gowalla/gowalla"),
+    "gowalla": Experiment("papers/gowalla/gowalla", varies_by_processor="gf-cf"),
     "amazon-beauty": Experiment("papers/next-item/amazon-beauty"),
     "amer-70": Experiment("papers/amer-2021/amer-70"),
     "amer-90": Experiment("papers/amer-2021/amer-90"),

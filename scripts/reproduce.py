@@ -17,11 +17,15 @@ def reproduce(names: Sequence[str]) -> None:
     """Rerun the named experiments, and raise BenchError if any differs from its record."""
     changed = []
     for name in names:
+        experiment = EXPERIMENTS[name]
         with TemporaryDirectory() as folder:
-            write_files(Path(folder), EXPERIMENTS[name].compute().csv_files())
-            lines, row_count = differences(Path(folder), RECORD / name)
+            write_files(Path(folder), experiment.compute().csv_files())
+            lines, row_count = differences(Path(folder), RECORD / name, experiment.tolerance)
         if not lines:
-            print(f"{name}: {row_count:,} rows agree with the record to {TOLERANCE:g}.", flush=True)
+            agreement = f"{row_count:,} rows agree with the record to {TOLERANCE:g}"
+            if experiment.varies_by_processor:
+                agreement += f", or within a few hits for {experiment.varies_by_processor}"
+            print(f"{name}: {agreement}.", flush=True)
             continue
         changed.append(name)
         print(f"{name}: differences from the record: {len(lines):,}")

@@ -1,7 +1,7 @@
 """The differences between two folders of result tables, which `ipss-bench check` prints."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from math import isclose
 from pathlib import Path
 from typing import Any
@@ -15,9 +15,13 @@ from ipss_bench.results.tables import read_table
 from ipss_bench.util.atomic import file_digest
 
 TOLERANCE = 1e-6
+# Takes a row's name, such as `measure=cc, fold=1`, and a column, and gives that cell's tolerance.
+Tolerances = Callable[[str, str], float]
 
 
-def differences(folder: Path, reference: Path) -> tuple[list[str], int]:
+def differences(
+    folder: Path, reference: Path, tolerances: Tolerances = lambda row, column: TOLERANCE
+) -> tuple[list[str], int]:
     """Return a line for each difference, and the number of rows in the reference."""
     found = _tables_in(folder)
     expected = _tables_in(reference)
@@ -33,7 +37,7 @@ def differences(folder: Path, reference: Path) -> tuple[list[str], int]:
             lines.append(f"{name}: missing table")
         elif file_digest(found[name]) != file_digest(expected[name]):
             schema = TABLES.get(found[name].stem, OTHER)
-            for line in _table_differences(read_table(found[name]), table, schema):
+            for line in _table_differences(read_table(found[name]), table, schema, tolerances):
                 lines.append(f"{name}: {line}")
     if row_count == 0:
         raise InputError(
@@ -67,7 +71,7 @@ def _nested_tables(folder: Path) -> set[str]:
 
 
 def _table_differences(
-    found: pd.DataFrame, expected: pd.DataFrame, schema: Schema
+    found: pd.DataFrame, expected: pd.DataFrame, schema: Schema, tolerances: Tolerances
 ) -> Iterator[str]:
     """Yield a line for each missing column, and each row that is missing, extra or changed."""
     shared = []
@@ -89,7 +93,7 @@ def _table_differences(
         changes = [
             f"{column} is {_cell_text(new[column])}, was {_cell_text(old[column])}"
             for column in shared
-            if not _agree(new[column], old[column])
+            if not _agree(new[column], old[column], tolerances(name, column))
         ]
         if changes:
             yield f"{name}: {'; '.join(changes)}"
@@ -109,13 +113,13 @@ def _named_rows(table: pd.DataFrame, keys: list[str]) -> dict[str, dict[Any, Any
     return rows
 
 
-def _agree(found: Any, expected: Any) -> bool:
+def _agree(found: Any, expected: Any, tolerance: float) -> bool:
     """Return whether two cells read the same, or are numbers within the tolerance."""
     if _cell_text(found) == _cell_text(expected):
         return True
     try:
         # The margin absorbs binary rounding, so that a move of exactly the tolerance passes.
-        return isclose(float(found), float(expected), rel_tol=0, abs_tol=TOLERANCE * 1.00001)
+        return isclose(float(found), float(expected), rel_tol=0, abs_tol=tolerance * 1.00001)
     except ValueError:
         return False
 
