@@ -16,6 +16,7 @@ from ipss_bench.jit.pipelines import HelperCompiler, KernelCompiler
 # would cost more than an inner loop's work.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _CACHE_LINE_BYTES = 64
+ONE = np.uint64(1)  # numba makes a float of an unsigned integer plus a plain 1
 
 
 def kernel(function: Callable[..., Any]) -> Any:

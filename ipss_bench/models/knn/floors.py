@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from ipss_bench.jit import simd as v
-from ipss_bench.jit.kernels import helper, lowest_bit
+from ipss_bench.jit.kernels import ONE, helper, lowest_bit
 from ipss_bench.jit.simd import LANES
 
 _INFINITY_BITS = 0x7F800000
-_ONE = np.uint64(1)  # numba makes a float of an unsigned integer plus a plain 1
 # With this many groups for each value wanted, few groups have two of those.
 _GROUPS_PER_WANTED = 3
 
@@ -75,8 +74,8 @@ def find_reaching(values: np.ndarray, floor: Any, places: np.ndarray) -> Any:
         reaching = v.bits_of(v.at_least(v.load(values, part), floor))
         while reaching:
             places[count] = np.uint64(part * LANES) + lowest_bit(reaching)
-            count += _ONE
-            reaching &= reaching - _ONE
+            count += ONE
+            reaching &= reaching - ONE
     for place in range(np.uint64(vectors * LANES), np.uint64(len(values))):
         # Writing always and advancing at times spares a branch that cannot be predicted.
         places[count] = place

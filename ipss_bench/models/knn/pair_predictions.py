@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ipss_bench.data.training import unsigned
-from ipss_bench.jit.kernels import helper, kernel, lowest_bit, prefetch
+from ipss_bench.jit.kernels import ONE, helper, kernel, lowest_bit, prefetch
 from ipss_bench.models.keys import item_of, value_of
 from ipss_bench.models.knn.neighbours import Neighbours
 from ipss_bench.models.knn.rules import Rule, predicted
@@ -20,7 +20,6 @@ from ipss_bench.models.predictions import Pairs
 from ipss_bench.models.run_settings import K, k_size
 from ipss_bench.util.threads import Threads
 
-_ONE = np.uint64(1)  # numba makes a float of an unsigned integer plus a plain 1
 _WORD_BITS = np.uint64(64)  # in a word of the bitmap
 _UNRANKED = np.uint32(0xFFFFFFFF)
 _PAIR_COST = 100
@@ -145,12 +144,12 @@ def _predict(
             for column in range(len(ks)):
                 if is_global:  # the user's items among the target's own k strongest
                     while used < found and scratch.ranks[used] < ks[column]:
-                        used += _ONE
+                        used += ONE
                 else:
                     used = min(found, np.uint64(ks[column]))
                 if used:
-                    total = scratch.running_totals[used - _ONE]
-                    weight = scratch.running_weights[used - _ONE]
+                    total = scratch.running_totals[used - ONE]
+                    weight = scratch.running_weights[used - ONE]
                     raw[pair, column] = predicted(rule, user, target, total, weight)
 
         for rank in range(length):
@@ -191,7 +190,7 @@ def _mark_ranks(
     for near in range(near_count):
         rank = np.uint64(ranks[near_slots[near]])
         place = first + near_slots[near]
-        scratch.bitmap[rank // _WORD_BITS] |= _ONE << (rank % _WORD_BITS)
+        scratch.bitmap[rank // _WORD_BITS] |= ONE << (rank % _WORD_BITS)
         scratch.place_by_rank[rank] = place
         prefetch(departures.value, np.int64(place))
     return limit
@@ -215,13 +214,13 @@ def _lowered_limit(ranks: np.ndarray, count: Any, limit: Any, k: int) -> Any:
 def _read_ranks(limit: Any, scratch: _PairScratch) -> Any:
     """Move the marked ranks from the bitmap into `scratch.ranks` in order, and count them."""
     found = np.uint64(0)
-    for word in range((np.uint64(limit) + _WORD_BITS - _ONE) // _WORD_BITS):
+    for word in range((np.uint64(limit) + _WORD_BITS - ONE) // _WORD_BITS):
         bits = scratch.bitmap[word]
         scratch.bitmap[word] = 0
         while bits:
             scratch.ranks[found] = word * _WORD_BITS + lowest_bit(bits)
-            found += _ONE
-            bits &= bits - _ONE  # clears the lowest bit
+            found += ONE
+            bits &= bits - ONE  # clears the lowest bit
     return found
 
 

@@ -18,7 +18,7 @@ import numpy as np
 
 from ipss_bench.data.training import spans
 from ipss_bench.jit import simd as v
-from ipss_bench.jit.kernels import helper, kernel, prefetch
+from ipss_bench.jit.kernels import ONE, helper, kernel, prefetch
 from ipss_bench.jit.simd import HALF_LANES, LANES
 from ipss_bench.models.knn.tiles import Tiles
 from ipss_bench.models.knn.top_lists import (
@@ -46,7 +46,6 @@ _MODERATE = 1e10
 _UNDERFLOW = 1e-27
 _ITEMS_AHEAD = 96  # how early an item's similarities start to be loaded
 _USERS_AHEAD = np.uint64(8)
-_ONE = np.uint64(1)  # numba makes a float of an unsigned integer plus a plain 1
 
 
 class _Users(NamedTuple):
@@ -223,7 +222,7 @@ def _screen(
         coming = users.rows[min(user + _USERS_AHEAD, final_user)]
         prefetch(best.last_keys, coming * best.last_keys.shape[1])
 
-        count = np.int64(users.start[user + _ONE] - users.start[user])
+        count = np.int64(users.start[user + ONE] - users.start[user])
         slack = (count + _ROUNDINGS_AFTER_SUMS) * _ROUNDING
         top = users.tops[user] * (1 + slack)
         share = users.shares[user, np.uint64(k_index)] * (1 - slack)
@@ -257,7 +256,7 @@ def _sums(users: _Users, user: Any, similarity: np.ndarray, half: int) -> Any:
     """Return W and D in half of the lanes, which is as many as AVX2's registers hold."""
     weights = v.zero_half(similarity)
     deficits = v.zero_half(similarity)
-    for place in range(users.start[user], users.start[user + _ONE]):
+    for place in range(users.start[user], users.start[user + ONE]):
         coming = users.item[place + np.uint64(_ITEMS_AHEAD)] * LANES + half * HALF_LANES
         prefetch(similarity, coming)
         prefetch(similarity, coming + HALF_LANES // 2)

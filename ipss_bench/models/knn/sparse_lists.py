@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ipss_bench.jit.kernels import helper, kernel, prefetch
+from ipss_bench.jit.kernels import ONE, helper, kernel, prefetch
 from ipss_bench.models.keys import item_of, value_of, values_of
 from ipss_bench.models.knn.exact_sums import least_exact
 from ipss_bench.models.knn.neighbours import Neighbours
@@ -25,7 +25,6 @@ ITEMS_PER_NEIGHBOUR = 32
 _ENTRY = np.dtype([("target", "u4"), ("similarity", "f4")])
 _ENTRIES_PER_CACHE_LINE = 8
 _LINES_PREFETCHED = 8
-_ONE = np.uint64(1)  # numba makes a float of an unsigned integer plus a plain 1
 _ENTRY_COST = 3
 _RATING_COST = 10
 
@@ -148,15 +147,15 @@ def _invert(lists: Neighbours, band_by_rank: np.ndarray, index: _InvertedIndex) 
     for row in range(len(lists.items)):
         for rank in range(np.uint64(lists.lengths[row])):
             key = lists.keys[np.uint64(lists.start[row]) + rank]
-            start[item_of(key) * bands + band_by_rank[rank] + np.uint64(2)] += _ONE
+            start[item_of(key) * bands + band_by_rank[rank] + np.uint64(2)] += ONE
     for slot in range(2, len(start)):
         start[slot] += start[slot - 1]
     for row in range(len(lists.items)):
         for rank in range(np.uint64(lists.lengths[row])):
             key = lists.keys[np.uint64(lists.start[row]) + rank]
-            cursor = item_of(key) * bands + band_by_rank[rank] + _ONE
+            cursor = item_of(key) * bands + band_by_rank[rank] + ONE
             at = start[cursor]
-            start[cursor] = at + _ONE
+            start[cursor] = at + ONE
             entries[at]["target"] = lists.items[row]
             entries[at]["similarity"] = value_of(key)
             if len(ranks):
@@ -187,7 +186,7 @@ def _rank(
     for row in range(first_row, last_row):
         user = profiles.users[row]
         first = np.uint64(profiles.start[user])
-        last = np.uint64(profiles.start[user + _ONE])
+        last = np.uint64(profiles.start[user + ONE])
         has_cutoffs = False
         if ranks is not None:
             has_cutoffs = bool(np.int64(last - first) > wanted.k)
@@ -199,7 +198,7 @@ def _rank(
                 slot = np.uint64(profiles.item[place] * bands + band)
                 amount = wanted.amounts[place]
                 _prefetch_entries(index, profiles.item, place, band)
-                for at in range(start[slot], start[slot + _ONE]):
+                for at in range(start[slot], start[slot + ONE]):
                     target = entries[at]["target"]
                     if ranks is not None:  # noqa: SIM102
                         if has_cutoffs and ranks[at] > cutoffs[target]:
@@ -239,7 +238,7 @@ def _find_cutoffs(
     by_target = tally.counts
     count = np.uint64(0)
     for item in rated:
-        for at in range(start[item], start[item + _ONE]):
+        for at in range(start[item], start[item + ONE]):
             target = entries[at]["target"]
             reached[count] = target
             count += np.uint64(by_target[target] == 0)
@@ -251,7 +250,7 @@ def _find_cutoffs(
         by_target[reached[slot]] = first
         first += size
     for item in rated:
-        for at in range(start[item], start[item + _ONE]):
+        for at in range(start[item], start[item + ONE]):
             target = entries[at]["target"]
             found_ranks[by_target[target]] = ranks[at]
             by_target[target] += 1

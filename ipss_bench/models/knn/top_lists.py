@@ -17,7 +17,7 @@ import numpy as np
 
 from ipss_bench.data.training import Training
 from ipss_bench.jit import simd as v
-from ipss_bench.jit.kernels import helper, kernel, prefetch_all
+from ipss_bench.jit.kernels import ONE, helper, kernel, prefetch_all
 from ipss_bench.jit.simd import STRIP_LANES
 from ipss_bench.models.histories import Candidates
 from ipss_bench.models.keys import ITEM_BITS, PADDING, falling, value_of, values_of
@@ -29,11 +29,10 @@ from ipss_bench.models.run_settings import K, Score, k_size
 from ipss_bench.similarity.ties import tie_order
 
 NO_READOUT = -1
-_ONE = np.uint64(1)  # numba makes a float of an unsigned integer plus a plain 1
 LEAST_WEIGHT = float(np.finfo(np.float32).smallest_subnormal)
 _OLD_ENTRY = np.uint32(0xFFFFFFFF)
 _SOON = 4  # a list with no more free places than this is about to be sorted
-_ROWS_SORTED_TOGETHER = 2048
+_ROWS_PER_RUN = 2048  # for `rows_by_activity`
 _HEAVY_COUNT = 40  # of a user's ratings
 _LEAST_ROOM = 12  # for candidates that wait to be sorted into a list
 
@@ -236,7 +235,7 @@ class TopLists:
         loops. They are sorted only within runs, so that their lists stay close together in memory.
         """
         counts = self.rating_counts.astype(np.int64)
-        runs = 1 + np.arange(len(counts)) // _ROWS_SORTED_TOGETHER
+        runs = 1 + np.arange(len(counts)) // _ROWS_PER_RUN
         runs[counts > _HEAVY_COUNT] = 0
         return np.lexsort((-counts, runs)).astype(np.uint32)
 
@@ -278,7 +277,7 @@ def may_enter(best: Best, row: Any, readout: Any, scores: Any, weights: Any) -> 
     key = _last_key(best, row, readout)
     is_full = key != PADDING
     last_score = value_of(key) if is_full else -np.inf
-    next_higher_score = value_of(key - (_ONE << ITEM_BITS)) if is_full else -np.inf
+    next_higher_score = value_of(key - (ONE << ITEM_BITS)) if is_full else -np.inf
     scores_more = v.at_least(scores, next_higher_score)
     scores_as_much = v.at_least(scores, last_score)
     weighs_as_much = v.at_least(weights, worst_weight(best, row, readout))
@@ -310,7 +309,7 @@ def offer(best: Best, row: Any, readout: Any, item: Any, score: Any, weight: Any
     count = best.counts[at]
     best.keys[at][count] = key
     best.ties[at][count] = tie
-    best.counts[at] = count + _ONE
+    best.counts[at] = count + ONE
     if count + 1 == best.keys.shape[2]:
         sort_list(best, row, readout)
 
@@ -362,7 +361,7 @@ def _place_appended(keys: np.ndarray, first: Any, count: Any, scratch: _SortScra
         own = v.load_strip(keys, strip)
         not_better = v.zero_strip(scratch.not_better)
         for other in range(count):
-            other_is_better = v.at_least(own, keys[other] + _ONE)
+            other_is_better = v.at_least(own, keys[other] + ONE)
             not_better = v.where(other_is_better, not_better, v.add(not_better, 1))
         v.store(scratch.not_better, strip, not_better)
 
@@ -380,16 +379,16 @@ def _place_appended(keys: np.ndarray, first: Any, count: Any, scratch: _SortScra
 def _order_ties(keys: np.ndarray, ties: np.ndarray, count: Any) -> None:
     """Sort the ties within each run of equal keys, by insertion."""
     has_ties = False
-    for entry in range(count - _ONE):  # a quick look first, with vector instructions
-        has_ties |= keys[entry] == keys[entry + _ONE]
+    for entry in range(count - ONE):  # a quick look first, with vector instructions
+        has_ties |= keys[entry] == keys[entry + ONE]
     if not has_ties:
         return
     for entry in range(count):
         tie = ties[entry]
         place = np.uint64(entry)
-        while place > 0 and keys[place - _ONE] == keys[entry] and ties[place - _ONE] > tie:
-            ties[place] = ties[place - _ONE]
-            place -= _ONE
+        while place > 0 and keys[place - ONE] == keys[entry] and ties[place - ONE] > tie:
+            ties[place] = ties[place - ONE]
+            place -= ONE
         ties[place] = tie
 
 
